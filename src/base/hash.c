@@ -1,0 +1,73 @@
+#include "base/hash.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#define MOST_ITEMS (UINT32_C(1) << 30)
+
+uint64_t hash_seed = UINT64_C(0xa0761d6478bd642f);
+
+__attribute__((constructor)) static void choose_seed(void)
+{
+	uint64_t seed;
+
+	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) == sizeof(seed))
+		hash_seed = seed | UINT64_C(1) << 63;
+}
+
+uint64_t hash_bytes(const void *bytes, size_t len)
+{
+	const uint8_t *at = bytes;
+	uint64_t hash = len, word = 0;
+
+	for (; len >= sizeof(word); len -= sizeof(word), at += sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
+		hash = hash_pair(word, hash);
+	}
+	for (word = 0; len > 0; len--)
+		word = word << 8 | *at++;
+	return hash_pair(word, hash);
+}
+
+static void place(struct hash_index *index, struct hash_slot slot)
+{
+	uint32_t at = slot.hash;
+
+	while (index->slots[at & index->mask].item_plus_1)
+		at++;
+	index->slots[at & index->mask] = slot;
+}
+
+static int grow(struct hash_index *index)
+{
+	struct hash_index bigger = { .mask = index->mask * 2 | 63 | 1, .count = index->count };
+
+	bigger.slots = calloc((size_t)bigger.mask + 1, sizeof(*bigger.slots));
+	if (!bigger.slots)
+		return -ENOMEM;
+	for (size_t i = 0; index->slots && i <= index->mask; i++)
+		if (index->slots[i].item_plus_1)
+			place(&bigger, index->slots[i]);
+	free(index->slots);
+	*index = bigger;
+	return 0;
+}
+
+int hash_index_add(struct hash_index *index, uint64_t hash, size_t item)
+{
+	if (item >= MOST_ITEMS || index->count >= MOST_ITEMS)
+		return -ENOMEM;
+	if (index->count >= index->mask / 2 && grow(index))
+		return -ENOMEM;
+	place(index, (struct hash_slot){ (uint32_t)hash, (uint32_t)item + 1 });
+	index->count++;
+	return 0;
+}
+
+void hash_index_free(struct hash_index *index)
+{
+	free(index->slots);
+	*index = (struct hash_index){ 0 };
+}

@@ -1,0 +1,25 @@
+/* The subcommands, and how they talk to the user. */
+#pragma once
+
+#include "base/diag.h"
+
+enum { EXIT_USAGE = 2 };
+
+/* argv[0] is the subcommand's name. Each returns the exit status. */
+int cmd_record(int argc, char **argv);
+int cmd_daemon(int argc, char **argv);
+int cmd_top(int argc, char **argv);
+int cmd_report(int argc, char **argv);
+int cmd_diff(int argc, char **argv);
+int cmd_inspect(int argc, char **argv);
+int cmd_size(int argc, char **argv);
+
+/* One line on stderr, "sfprof: ...", with foreign text made harmless. Any thread may call these. */
+void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
+#define cli_fail(...) (cli_say(__VA_ARGS__), 1)
+#define cli_misuse(...) (cli_say(__VA_ARGS__), EXIT_USAGE)
+/* Shows a line that the next one replaces, if stderr is a terminal. NULL removes it. */
+void cli_progress(const char *text);
+
+/* Passes the core's warnings to cli_say(). */
+extern const struct diag cli_diag;

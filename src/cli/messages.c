@@ -1,0 +1,53 @@
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+
+#define ERASE_LINE "\r\033[K"
+
+static bool progress_shown; /* guarded by stderr's lock */
+
+void cli_say(const char *format, ...)
+{
+	char line[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	text_clean(line, strlen(line));
+	flockfile(stderr);
+	fprintf(stderr, "%ssfprof: %s\n", progress_shown ? ERASE_LINE : "", line);
+	progress_shown = false;
+	funlockfile(stderr);
+}
+
+void cli_progress(const char *text)
+{
+	struct winsize window;
+	char line[256];
+
+	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window))
+		return;
+	/* A line that wraps could not be erased. */
+	snprintf(line, window.ws_col ? MIN(window.ws_col, sizeof(line)) : 80, "%s",
+		 text ? text : "");
+	text_clean(line, strlen(line));
+	flockfile(stderr);
+	if (text || progress_shown)
+		fprintf(stderr, ERASE_LINE "%s", line);
+	progress_shown = text != NULL;
+	funlockfile(stderr);
+}
+
+static void warn(void *ctx, const char *text)
+{
+	(void)ctx;
+	cli_say("%s", text);
+}
+
+const struct diag cli_diag = { .warn = warn };

@@ -1,0 +1,21 @@
+/* A target's view of the file system. It outlives the target. Thread-safe, reference-counted. */
+#pragma once
+
+#include <sys/stat.h>
+#include <sys/types.h>
+
+struct root;
+
+/* The root directory, mount namespace and user of process `pid`; 0 means this process. */
+int root_of_process(pid_t pid, struct root **out);
+struct root *root_ref(struct root *root);
+void root_unref(struct root *root);
+
+uid_t root_uid(const struct root *root);
+
+/*
+ * Opens `path` for reading as the target would see it, and returns the descriptor. No link or ".."
+ * leads out of the root, and nothing but a regular file is ever opened (-EINVAL). -EACCES if the
+ * target's user could not read it. `st` may be NULL.
+ */
+int root_open(const struct root *root, const char *path, struct stat *st);

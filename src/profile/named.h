@@ -1,0 +1,91 @@
+/* A profile with names: what every format reads or writes. It refers to no file or process. */
+#pragma once
+
+#include "base/string_pool.h"
+#include "profile/metric.h"
+
+#define NAMED_NONE UINT32_MAX
+#define NAMED_TRUNCATED "[truncated]"
+
+/* All strings are the profile's own: never NULL, "" if unknown, and cleaned by text_clean(). */
+
+struct named_mapping {
+	const char *path; /* "[kernel]" or "[module]" for kernel code, "[jit]" for generated code */
+	const char *build_id;
+	uint64_t start, limit, file_off; /* as linked, so one mapping serves every process */
+};
+
+enum named_kind { NAMED_USER, NAMED_KERNEL, NAMED_JIT, NAMED_MARK /* such as "[truncated]" */ };
+
+struct named_function {
+	const char *name; /* for display; without "_[k]" and the like */
+	const char *raw_name; /* as in the symbol table, less any version */
+	const char *file;
+	uint32_t start_line;
+};
+
+struct named_line {
+	uint32_t function;
+	uint32_t line; /* 0 if unknown */
+};
+
+struct named_location {
+	uint64_t addr;
+	uint32_t mapping; /* or NAMED_NONE */
+	/* At least one line, innermost first. All but the last are inlined. */
+	uint32_t first_line, line_count;
+	enum named_kind kind;
+};
+
+struct named_node {
+	uint32_t parent; /* an earlier node, or NAMED_NONE for an outermost frame */
+	uint32_t location;
+};
+
+struct named_labels {
+	const char *thread, *process, *cgroup;
+	uint32_t pid, tid;
+};
+
+struct named_sample {
+	uint32_t leaf; /* a node. The root frame of folded lines is not one: it comes from labels */
+	uint32_t labels; /* or NAMED_NONE */
+	uint64_t count, weight;
+};
+
+struct named {
+	struct metric metric;
+	const char *command; /* what was profiled, for headers */
+	uint64_t start_unix_ns, duration_ns, lost;
+	VEC(struct named_mapping) mappings; /* the main program first, if it is known */
+	VEC(struct named_function) functions;
+	VEC(struct named_line) lines;
+	VEC(struct named_location) locations;
+	VEC(struct named_node) nodes;
+	VEC(struct named_labels) labels;
+	VEC(struct named_sample) samples;
+
+	struct string_pool strings;
+	struct hash_index mapping_index, function_index, location_index, node_index, labels_index,
+		sample_index;
+};
+
+int named_new(struct named **out);
+void named_free(struct named *named);
+
+/* The profile's cleaned copy of `text`; NULL stands for "". Returns NULL without memory. */
+const char *named_string(struct named *named, const char *text);
+
+/* These find or add, copying any strings. `*id` is a position in the matching array. 0 or -ENOMEM.
+ */
+int named_add_mapping(struct named *named, const struct named_mapping *mapping, uint32_t *id);
+int named_add_function(struct named *named, const struct named_function *function, uint32_t *id);
+/* `location->first_line` is ignored. */
+int named_add_location(struct named *named, const struct named_location *location,
+		       const struct named_line *lines, uint32_t *id);
+int named_add_node(struct named *named, uint32_t parent, uint32_t location, uint32_t *id);
+int named_add_labels(struct named *named, const struct named_labels *labels, uint32_t *id);
+/* Adds to the sample with the same leaf and labels. -EOVERFLOW if a total would wrap. */
+int named_add_sample(struct named *named, const struct named_sample *sample);
+/* -EDOM if the two measure different things. An empty `into` takes on the metric of `from`. */
+int named_merge(struct named *into, const struct named *from);

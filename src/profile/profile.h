@@ -1,0 +1,49 @@
+/* Stacks as recorded: interned frames in a trie, with weights. No names, and no stack bytes. */
+#pragma once
+
+#include "base/string_pool.h"
+#include "profile/metric.h"
+#include "unwind/unwinder.h"
+
+#define PROFILE_NONE UINT32_MAX
+
+/* Strings are the profile's own but not yet cleaned: they hold whatever the target chose. */
+struct profile_labels {
+	const char *thread, *process, *cgroup;
+	uint32_t pid, tid;
+};
+
+struct profile_node {
+	uint32_t parent; /* an earlier node, or PROFILE_NONE for an outermost frame */
+	uint32_t frame;
+};
+
+struct profile_sample {
+	uint32_t leaf; /* a node. A cut stack's outermost frame is the mark "[truncated]" */
+	uint32_t labels;
+	uint64_t count, weight;
+};
+
+struct profile {
+	struct metric metric;
+	uint64_t start_unix_ns, duration_ns;
+	VEC(struct frame) frames; /* each holds a reference to its object or JIT map */
+	VEC(struct profile_node) nodes;
+	VEC(struct profile_labels) labels;
+	VEC(struct profile_sample) samples;
+
+	struct string_pool strings;
+	struct hash_index frame_index, node_index, labels_index, sample_index;
+};
+
+int profile_new(struct profile **out);
+void profile_free(struct profile *profile);
+
+/* These find or add. The result is a position in the matching array. 0 or -ENOMEM. */
+int profile_child(struct profile *profile, uint32_t parent, const struct frame *frame,
+		  uint32_t *node);
+int profile_intern_labels(struct profile *profile, const struct profile_labels *labels,
+			  uint32_t *out);
+/* Adds to the sample with the same leaf and labels. */
+int profile_add(struct profile *profile, const struct profile_sample *sample);
+int profile_merge(struct profile *into, const struct profile *from);

@@ -1,0 +1,84 @@
+/* Turns registers and stack bytes into frames, and says why it stopped. One for each thread. */
+#pragma once
+
+#include "object/jit_map.h"
+#include "object/object.h"
+#include "unwind/sample.h"
+
+enum unwind_source { SOURCE_SFRAME, SOURCE_DWARF, SOURCE_FP, SOURCE_CODE, SOURCE_COUNT };
+
+/* The sources that may be used, in order. SOURCE_CODE, rules read off the instructions, is never
+ * listed: it comes with SOURCE_FP. */
+struct unwind_order {
+	enum unwind_source sources[SOURCE_COUNT];
+	size_t count;
+};
+
+#define UNWIND_ORDER_DEFAULT                                                                       \
+	((struct unwind_order){ { SOURCE_SFRAME, SOURCE_DWARF, SOURCE_FP }, 3 })
+
+enum stop {
+	STOP_COMPLETE, /* at a proven outermost frame */
+	STOP_STACK_LIMIT, /* ran off the end of a cut copy */
+	STOP_NO_RULE,
+	STOP_NO_MAPPING,
+	STOP_BAD_FRAME,
+	STOP_NO_FILE, /* the code is in a file that could not be read */
+	STOP_OTHER_STACK, /* goes on in a stack, or a page of it, that was not copied */
+	STOP_32_BIT,
+	STOP_COUNT
+};
+
+/* As users see them: "sframe", "stack_limit" and so on. */
+const char *unwind_source_name(enum unwind_source source);
+const char *unwind_stop_name(enum stop stop);
+
+/* An executable mapping. */
+struct code_range {
+	uint64_t start, end;
+	uint64_t bias; /* addr - bias is the vaddr; 0 without an object */
+	struct object *object; /* NULL for generated code */
+	struct jit_map *jit_map; /* for generated code; may be NULL */
+};
+
+struct code_space {
+	/* Equal generations promise equal answers from `find`, in any process. Not 0. */
+	uint64_t generation;
+	const struct code_range *(*find)(const void *ctx, uint64_t addr); /* or NULL */
+	const void *ctx;
+};
+
+enum frame_kind {
+	FRAME_OBJECT, /* `addr` is a vaddr of `object` */
+	FRAME_JIT, /* `addr` is in the process; `jit_map` may be NULL */
+	FRAME_KERNEL,
+	FRAME_MARK, /* no code: `mark` is a string constant such as "[unknown]" */
+};
+
+struct frame {
+	/* Inside the instruction at work: the PC itself, or a return address minus 1. */
+	uint64_t addr;
+	union {
+		const void *owner;
+		struct object *object;
+		struct jit_map *jit_map;
+		const char *mark;
+	};
+	enum frame_kind kind;
+};
+
+struct unwind_result {
+	const struct frame *frames; /* leaf first; valid until the next walk; no references held */
+	size_t count;
+	enum stop stop;
+	struct object *at_fault; /* where a cut walk stopped, or NULL */
+	uint32_t by_source[SOURCE_COUNT]; /* how many frames each source gave the rule of */
+};
+
+struct unwinder;
+
+int unwinder_new(const struct unwind_order *order, struct unwinder **out);
+void unwinder_free(struct unwinder *unwinder);
+/* Fails only with -ENOMEM. A stack seen before costs no allocation and no system call. */
+int unwinder_walk(struct unwinder *unwinder, const struct code_space *space,
+		  const struct user_state *state, struct unwind_result *out);

@@ -4,18 +4,7 @@
 #include "object/jit_map.h"
 #include "object/object.h"
 #include "unwind/sample.h"
-
-enum unwind_source { SOURCE_SFRAME, SOURCE_DWARF, SOURCE_FP, SOURCE_CODE, SOURCE_COUNT };
-
-/* The sources that may be used, in order. SOURCE_CODE, rules read off the instructions, is never
- * listed: it comes with SOURCE_FP. */
-struct unwind_order {
-	enum unwind_source sources[SOURCE_COUNT];
-	size_t count;
-};
-
-#define UNWIND_ORDER_DEFAULT                                                                       \
-	((struct unwind_order){ { SOURCE_SFRAME, SOURCE_DWARF, SOURCE_FP }, 3 })
+#include "unwind/tables.h"
 
 enum stop {
 	STOP_COMPLETE, /* at a proven outermost frame */
@@ -29,8 +18,7 @@ enum stop {
 	STOP_COUNT
 };
 
-/* As users see them: "sframe", "stack_limit" and so on. */
-const char *unwind_source_name(enum unwind_source source);
+/* As users see it: "stack_limit", "no_rule" and so on. */
 const char *unwind_stop_name(enum stop stop);
 
 /* An executable mapping. */

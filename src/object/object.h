@@ -11,6 +11,12 @@
 #include "base/diag.h"
 #include "object/root.h"
 
+/* The limits. A range of a file is refused if it is larger, or holds more bytes of sparse holes. */
+#define OBJECT_MAX_COPY_BYTES (1024 * MIB)
+#define OBJECT_MAX_HOLE_BYTES (16 * MIB)
+#define OBJECT_MAX_SEGMENTS 1024
+#define OBJECT_MAX_SECTIONS (1 << 20)
+
 struct object;
 
 struct object_segment {
@@ -22,6 +28,7 @@ struct object_section {
 	const char *name;
 	uint32_t type; /* SHT_* */
 	uint64_t flags, vaddr, file_off, bytes;
+	uint32_t link, info;
 };
 
 /*
@@ -31,12 +38,12 @@ struct object_section {
  */
 int object_new(int fd, const char *path, struct root *root, const struct diag *diag,
 	       struct object **out, struct error *error);
+/* A file that the user named. The object's path is absolute, with links resolved. */
 int object_open(const char *path, const struct diag *diag, struct object **out,
 		struct error *error);
 /* The running kernel's vDSO for 64-bit processes. Its path is "[vdso]". */
 int object_vdso(const struct diag *diag, struct object **out);
-/* Stands for a mapped file that could not be read: it has a path, no contents, vaddr == file_off.
- */
+/* Stands for a mapped file that could not be read: a path, no contents, vaddr == file_off. */
 int object_placeholder(const char *path, struct object **out);
 struct object *object_ref(struct object *object);
 void object_unref(struct object *object);
@@ -56,18 +63,28 @@ uint64_t object_entry(const struct object *object);
 const char *object_build_id(struct object *object);
 
 const struct object_segment *object_segments(const struct object *object, size_t *count);
+/* By ELF index. None if the headers are absent or damaged. Their ranges are not checked. */
 const struct object_section *object_sections(struct object *object, size_t *count);
 const struct object_section *object_section(struct object *object, const char *name); /* or NULL */
 
-/* What to add to a file offset to get a vaddr, in an executable mapping of this range of the file.
+/*
+ * What to add to a file offset to get a vaddr, in an executable mapping of this range of the file.
+ * -ENOENT if no segment lies there.
  */
 int object_mapping_delta(const struct object *object, uint64_t file_off, uint64_t bytes,
 			 uint64_t *delta);
 /* Reads up to `len` bytes at a link-time address, within one segment. Returns how many it read. */
 size_t object_read(struct object *object, uint64_t vaddr, void *dst, size_t len);
-/* A malloc()ed copy of a range of the file. -EBADMSG if out of bounds, -EFBIG if over the limit. */
+/*
+ * A malloc()ed copy of a range of the file, with a NUL after it. -EBADMSG if out of bounds, -EFBIG
+ * if over the limits, -ESTALE if the file has changed.
+ */
 int object_copy(struct object *object, uint64_t file_off, uint64_t bytes, void **out);
-/* A libelf handle (ELF_C_READ) of the caller's own, to elf_end() before the object goes. Or NULL.
+/*
+ * A libelf handle (ELF_C_READ) of the caller's own, to elf_end() before the object goes. Or NULL.
+ * Sections that are out of bounds or over the limits, compressed or not, appear as empty
+ * SHT_NOBITS. libelf reads a section on first use: ask object_changed() after that, and drop what
+ * was read if it says yes.
  */
 Elf *object_elf_begin(struct object *object);
 /* Whether the file was written to since it was opened. From then on every read fails. */

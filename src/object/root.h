@@ -6,7 +6,10 @@
 
 struct root;
 
-/* The root directory, mount namespace and user of process `pid`; 0 means this process. */
+/*
+ * The root directory, mount namespace and user of process `pid`; 0 means this process. Processes
+ * with the same root share two descriptors. -ESRCH if it is gone, -EACCES if we may not look.
+ */
 int root_of_process(pid_t pid, struct root **out);
 struct root *root_ref(struct root *root);
 void root_unref(struct root *root);
@@ -19,3 +22,8 @@ uid_t root_uid(const struct root *root);
  * target's user could not read it. `st` may be NULL.
  */
 int root_open(const struct root *root, const char *path, struct stat *st);
+/*
+ * Opens for reading what the O_PATH descriptor `path_fd` names, with our own rights, and fills
+ * `st`. -EINVAL unless it is a regular file outside /proc, /sys and their like.
+ */
+int root_reopen(int path_fd, struct stat *st);

@@ -1,0 +1,148 @@
+/*
+ * Hands an object to libelf and libdw. They allocate whatever a header claims, so the headers are
+ * checked first, and what is over the limits is hidden in the handle's own copy of them.
+ */
+#include <endian.h>
+#include <gelf.h>
+#include <string.h>
+
+#include "object/object_internal.h"
+
+/* Debug sections shrink 3 to 20 times; a bomb shrinks 1,000 times. */
+#define MAX_COMPRESSION_RATIO 64
+
+struct budget {
+	uint64_t file_bytes; /* honest sections do not overlap, so together they fit in the file */
+	uint64_t inflated_bytes;
+};
+
+static bool spend(uint64_t *left, uint64_t bytes)
+{
+	if (bytes > *left)
+		return false;
+	*left -= bytes;
+	return true;
+}
+
+/* 0 if the section is not compressed. */
+static uint64_t inflated_bytes(struct object *object, const GElf_Shdr *header, const char *name)
+{
+	Elf64_Chdr compression;
+	uint64_t big_endian;
+
+	if (header->sh_flags & SHF_COMPRESSED &&
+	    !object_pread(object, header->sh_offset, &compression, sizeof(compression)))
+		return compression.ch_size;
+	if ((!strncmp(name, ".zdebug", 7) || !strncmp(name, ".gnu.debuglto_.z", 16)) &&
+	    !object_pread(object, header->sh_offset + strlen("ZLIB"), &big_endian, 8))
+		return be64toh(big_endian);
+	return 0;
+}
+
+static bool is_affordable(struct object *object, const GElf_Shdr *header, const char *name,
+			  struct budget *budget)
+{
+	if (object_check_range(object, header->sh_offset, header->sh_size) ||
+	    !spend(&budget->file_bytes, header->sh_size))
+		return false;
+	uint64_t inflated = inflated_bytes(object, header, name);
+	return inflated <= OBJECT_MAX_COPY_BYTES && spend(&budget->inflated_bytes, inflated);
+}
+
+/* A program's own data may be huge or sparse, and nobody asks libelf for it. */
+static bool is_program_data(const GElf_Shdr *header, const char *name)
+{
+	return header->sh_type == SHT_PROGBITS && header->sh_flags & SHF_ALLOC &&
+	       strncmp(name, ".eh_frame", 9) != 0;
+}
+
+static bool hide_costly_sections(struct object *object, Elf *elf)
+{
+	size_t count;
+	const struct object_section *sections = object_sections(object, &count);
+	struct budget budget = { .file_bytes = object->file_bytes };
+
+	budget.inflated_bytes = OBJECT_MAX_HOLE_BYTES;
+	for (size_t i = 0; i < count; i++) {
+		if (sections[i].type != SHT_NOBITS && !(sections[i].flags & SHF_ALLOC) &&
+		    !object_check_range(object, sections[i].file_off, sections[i].bytes))
+			budget.inflated_bytes += MAX_COMPRESSION_RATIO * sections[i].bytes;
+	}
+	budget.inflated_bytes = MIN(budget.inflated_bytes, 4 * OBJECT_MAX_COPY_BYTES);
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		size_t index = elf_ndxscn(section);
+		const char *name = index < count ? sections[index].name : "";
+		GElf_Shdr header;
+
+		if (!gelf_getshdr(section, &header))
+			return false;
+		if (header.sh_type == SHT_NOBITS || is_affordable(object, &header, name, &budget))
+			continue;
+		if (!is_program_data(&header, name))
+			object_warn(
+				object,
+				"section %.64s is damaged or over the size limit, so it is ignored. Rebuild or reinstall the file.",
+				name);
+		header.sh_type = SHT_NOBITS;
+		header.sh_size = 0;
+		if (!gelf_update_shdr(section, &header))
+			return false;
+	}
+	return true;
+}
+
+static bool hide_costly_segments(struct object *object, Elf *elf)
+{
+	for (int i = 0; i < (int)object->segment_count; i++) {
+		GElf_Phdr header;
+
+		if (!gelf_getphdr(elf, i, &header))
+			return false;
+		/* Without section headers to bound .eh_frame, libdw reads the whole file. */
+		bool whole_file =
+			header.p_type == PT_GNU_EH_FRAME && !object_section(object, ".eh_frame");
+		if (header.p_type == PT_LOAD ||
+		    !(object_check_range(object, header.p_offset, header.p_filesz) ||
+		      (whole_file && object_check_range(object, 0, object->file_bytes))))
+			continue;
+		header.p_type = PT_NULL;
+		if (!gelf_update_phdr(elf, i, &header))
+			return false;
+	}
+	return true;
+}
+
+/* elf_begin() allocates for each section that fits in the file, whatever else is wrong. */
+static bool has_too_many_sections(struct object *object)
+{
+	Elf64_Shdr first;
+
+	return !object->header.e_shnum && object->header.e_shoff &&
+	       !object_pread(object, object->header.e_shoff, &first, sizeof(first)) &&
+	       first.sh_size > object->section_count;
+}
+
+static void start_libelf(void)
+{
+	elf_version(EV_CURRENT);
+}
+
+Elf *object_elf_begin(struct object *object)
+{
+	static pthread_once_t started = PTHREAD_ONCE_INIT;
+	size_t count;
+
+	object_sections(object, &count);
+	if (object_is_placeholder(object) || has_too_many_sections(object) ||
+	    object_changed(object))
+		return NULL;
+	pthread_once(&started, start_libelf);
+
+	Elf *elf = elf_begin(object->fd, ELF_C_READ, NULL);
+	if (elf && hide_costly_sections(object, elf) && hide_costly_segments(object, elf) &&
+	    !object_changed(object))
+		return elf;
+	elf_end(elf);
+	return NULL;
+}

@@ -1,0 +1,113 @@
+/* Reads an object's bytes, within limits, and only while the file is the one that was opened. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "object/object_internal.h"
+
+bool object_changed(struct object *object)
+{
+	struct stat st;
+
+	if (atomic_load(&object->changed))
+		return true;
+	/* Not the change time, which deletion and renaming move too. */
+	if (object->fd < 0 || fstat(object->fd, &st) ||
+	    ((uint64_t)st.st_size == object->file_bytes &&
+	     timespec_ns(st.st_mtim) == timespec_ns(object->mtime)))
+		return false;
+	atomic_store(&object->changed, true);
+	object_warn(
+		object,
+		"it was rewritten while in use, so its frames may be cut or unnamed. Replace files by renaming (as `install` does), not by writing over them.");
+	return true;
+}
+
+static bool is_in_file(const struct object *object, uint64_t file_off, uint64_t bytes)
+{
+	return file_off <= object->file_bytes && bytes <= object->file_bytes - file_off;
+}
+
+int object_pread(struct object *object, uint64_t file_off, void *dst, size_t len)
+{
+	int err = 0;
+
+	if (!is_in_file(object, file_off, len))
+		return -EBADMSG;
+	for (size_t done = 0; done < len && !err;) {
+		ssize_t got =
+			pread(object->fd, (char *)dst + done, len - done, (off_t)(file_off + done));
+
+		if (got > 0)
+			done += (size_t)got;
+		else if (!got || errno != EINTR)
+			err = -EIO;
+	}
+	/* A write moves the time before it moves bytes, so asking afterwards leaves no gap. */
+	return object_changed(object) ? -ESTALE : err;
+}
+
+/* Holes cost their maker nothing, and would cost us memory. */
+static bool is_too_sparse(int fd, off_t at, off_t end)
+{
+	uint64_t hole_bytes = 0;
+
+	while (hole_bytes <= OBJECT_MAX_HOLE_BYTES) {
+		off_t hole = lseek(fd, at, SEEK_HOLE);
+
+		if (hole < 0 || hole >= end)
+			return false;
+		at = lseek(fd, hole, SEEK_DATA);
+		if (at <= hole || at > end)
+			at = end;
+		hole_bytes += (uint64_t)(at - hole);
+	}
+	return true;
+}
+
+int object_check_range(const struct object *object, uint64_t file_off, uint64_t bytes)
+{
+	if (!is_in_file(object, file_off, bytes))
+		return -EBADMSG;
+	if (bytes > OBJECT_MAX_COPY_BYTES ||
+	    (bytes > OBJECT_MAX_HOLE_BYTES &&
+	     is_too_sparse(object->fd, (off_t)file_off, (off_t)(file_off + bytes))))
+		return -EFBIG;
+	return 0;
+}
+
+int object_copy(struct object *object, uint64_t file_off, uint64_t bytes, void **out)
+{
+	int err = object_check_range(object, file_off, bytes);
+
+	if (err)
+		return err;
+	char *copy = malloc(bytes + 1);
+	if (!copy)
+		return -ENOMEM;
+	err = object_pread(object, file_off, copy, bytes);
+	if (err) {
+		free(copy);
+		return err;
+	}
+	copy[bytes] = '\0';
+	*out = copy;
+	return 0;
+}
+
+size_t object_read(struct object *object, uint64_t vaddr, void *dst, size_t len)
+{
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const struct object_segment *segment = &object->segments[i];
+		uint64_t skip = vaddr - segment->vaddr;
+
+		if (segment->type != PT_LOAD || vaddr < segment->vaddr ||
+		    skip >= segment->file_bytes)
+			continue;
+		if (!is_in_file(object, segment->file_off, skip))
+			return 0;
+		uint64_t file_off = segment->file_off + skip;
+		len = MIN(len, MIN(segment->file_bytes - skip, object->file_bytes - file_off));
+		return object_pread(object, file_off, dst, len) ? 0 : len;
+	}
+	return 0;
+}

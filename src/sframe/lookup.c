@@ -1,0 +1,234 @@
+/* Finds the entry for an address, and reads its rows where they lie. */
+#include "row.h"
+
+#define NOT_FOUND SIZE_MAX
+
+INLINE bool covers(struct entry entry, uint64_t vaddr)
+{
+	return vaddr - entry_vaddr(entry) < entry_code_bytes(entry);
+}
+
+/* The entry is the last of `first` to `last` that starts by `vaddr`, not counting empty ones. */
+static size_t search_between(const struct sfprof_sframe *sframe, size_t first, size_t last,
+			     uint64_t vaddr)
+{
+	while (first < last) {
+		size_t middle = last - (last - first) / 2;
+
+		if (entry_vaddr(entry_at(sframe, middle, LAYOUT_ANY)) <= vaddr)
+			first = middle;
+		else
+			last = middle - 1;
+	}
+	for (unsigned steps = 0; first > 0 && steps < MAX_EMPTY_RUN; steps++, first--) {
+		if (entry_code_bytes(entry_at(sframe, first, LAYOUT_ANY)))
+			break;
+	}
+	return covers(entry_at(sframe, first, LAYOUT_ANY), vaddr) ? first : NOT_FOUND;
+}
+
+INLINE size_t search(const struct sfprof_sframe *sframe, uint64_t vaddr, enum layout layout)
+{
+	uint64_t bucket = (vaddr - sframe->low) >> sframe->shift;
+	size_t first, last, guess;
+
+	if (RARELY(!sframe->buckets))
+		return NOT_FOUND;
+	if (RARELY(bucket > sframe->last_bucket))
+		bucket = sframe->last_bucket;
+	first = sframe->buckets[bucket];
+	last = sframe->buckets[bucket + 1];
+	/* Most bytes of a bucket belong to a function that reaches over one of its two ends. */
+	guess = entry_vaddr(entry_at(sframe, last, layout)) <= vaddr ? last : first;
+	if (RARELY(!covers(entry_at(sframe, guess, layout), vaddr)))
+		return search_between(sframe, first, last, vaddr);
+	return guess;
+}
+
+/* Bytes that a function's rows take, or a negative errno if they do not fit in the row area. */
+static int64_t measure_rows(const struct function *function)
+{
+	size_t start_bytes = (size_t)1 << function->start_log2, used = 0;
+
+	for (uint32_t i = 0; i < function->row_count; i++) {
+		size_t bytes;
+
+		if (used + start_bytes >= function->room)
+			return -EBADMSG;
+		bytes = row_bytes[function->start_log2][function->rows[used + start_bytes]];
+		if (!bytes)
+			return -EBADMSG;
+		used += bytes;
+	}
+	return used <= function->room ? (int64_t)used : -EBADMSG;
+}
+
+/* Version 3 may store an outermost function as one with no rows. A signal frame with none is one
+ * that the assembler could not describe. */
+static bool is_bare_outermost(struct entry entry, const struct function *function)
+{
+	return entry.v3 && !function->row_count &&
+	       !(function->flags & (SFPROF_SFRAME_SIGNAL | SFPROF_SFRAME_FLEXIBLE));
+}
+
+typedef int row_visitor(void *ctx, const struct sfprof_sframe_row *row);
+
+static int visit_rows(struct entry entry, row_visitor *visit, void *ctx)
+{
+	struct sfprof_sframe_row row = { .function = entry_vaddr(entry) };
+	struct function function;
+	int err = entry_function(entry, &function);
+	size_t used = 0;
+
+	if (err)
+		return err;
+	if (measure_rows(&function) < 0)
+		return -EBADMSG;
+	if (is_bare_outermost(entry, &function)) {
+		row.flags = function.flags;
+		set_outermost(&row);
+		return visit(ctx, &row);
+	}
+	for (uint32_t i = 0; i < function.row_count && !err; i++) {
+		uint8_t padded[MAX_ROW_BYTES] = { 0 };
+		const uint8_t *at = function.rows + used;
+
+		if (function.room - used < MAX_ROW_BYTES)
+			at = memcpy(padded, at, function.room - used);
+		used += row_bytes[function.start_log2][at[1U << function.start_log2]];
+		err = decode_row(entry.table, &function, at, &row);
+		if (!err)
+			err = visit(ctx, &row);
+	}
+	return err;
+}
+
+struct wanted_row {
+	uint32_t offset;
+	bool found;
+	struct sfprof_sframe_row *row;
+};
+
+static int keep_if_in_force(void *ctx, const struct sfprof_sframe_row *row)
+{
+	struct wanted_row *wanted = ctx;
+
+	if (row->start > wanted->offset)
+		return 1;
+	*wanted->row = *row;
+	wanted->found = true;
+	return 0;
+}
+
+/* For a function with no rows, and the last few of the row area, where a wide load may not fit. */
+static __attribute__((noinline, cold)) int find_with_care(const struct sfprof_sframe *sframe,
+							  size_t index, uint32_t offset,
+							  struct sfprof_sframe_row *row)
+{
+	struct wanted_row wanted = { .offset = offset, .row = row };
+	int err = visit_rows(entry_at(sframe, index, LAYOUT_ANY), keep_if_in_force, &wanted);
+
+	if (err < 0)
+		return err;
+	return wanted.found ? 0 : -ENOENT;
+}
+
+/*
+ * The last row that starts by `offset`, or NULL. Checks no bounds: the caller has seen that there
+ * is room for rows of the greatest length. At a damaged row the scan stays put, and returns it.
+ */
+INLINE const uint8_t *scan_rows(const struct function *function, uint32_t offset)
+{
+	const uint8_t *lengths = row_bytes[function->start_log2];
+	const uint8_t *at = function->rows, *found = NULL;
+	size_t start_bytes = (size_t)1 << function->start_log2;
+
+	for (uint32_t left = function->row_count;
+	     left && unsigned_field(at, function->start_log2) <= offset; left--) {
+		found = at;
+		at += lengths[at[start_bytes]];
+	}
+	return found;
+}
+
+INLINE int find(const struct sfprof_sframe *sframe, uint64_t vaddr, struct sfprof_sframe_row *row,
+		enum layout layout)
+{
+	size_t index = search(sframe, vaddr, layout);
+	struct function function;
+	struct entry entry;
+	const uint8_t *at;
+	uint32_t offset;
+	int err;
+
+	if (RARELY(index == NOT_FOUND))
+		return -ENOENT;
+	entry = entry_at(sframe, index, layout);
+	err = entry_function(entry, &function);
+	if (RARELY(err))
+		return err;
+	row->function = entry_vaddr(entry);
+	offset = (uint32_t)(vaddr - row->function);
+	if (RARELY(function.block_bytes))
+		offset %= function.block_bytes;
+	if (RARELY(!function.row_count ||
+		   (size_t)function.row_count * MAX_ROW_BYTES > function.room))
+		return find_with_care(sframe, index, offset, row);
+	at = scan_rows(&function, offset);
+	return RARELY(!at) ? -ENOENT : decode_row(entry.table, &function, at, row);
+}
+
+int sfprof_sframe_find(const struct sfprof_sframe *sframe, uint64_t vaddr,
+		       struct sfprof_sframe_row *row)
+{
+	if (RARELY(sframe->sorted))
+		return find(sframe, vaddr, row, LAYOUT_ANY);
+	if (sframe->info.version == 3)
+		return find(sframe, vaddr, row, LAYOUT_DIRECT_V3);
+	return find(sframe, vaddr, row, LAYOUT_DIRECT_V1_V2);
+}
+
+int sfprof_sframe_function_at(const struct sfprof_sframe *sframe, uint64_t vaddr, size_t *index)
+{
+	size_t found = search(sframe, vaddr, LAYOUT_ANY);
+
+	if (found == NOT_FOUND)
+		return -ENOENT;
+	*index = found;
+	return 0;
+}
+
+int sfprof_sframe_function(const struct sfprof_sframe *sframe, size_t index,
+			   struct sfprof_sframe_function *out)
+{
+	struct function function;
+	struct entry entry;
+	int64_t bytes;
+	int err;
+
+	if (index >= sframe->info.functions)
+		return -ENOENT;
+	entry = entry_at(sframe, index, LAYOUT_ANY);
+	*out = (struct sfprof_sframe_function){ .vaddr = entry_vaddr(entry),
+						.code_bytes = entry_code_bytes(entry) };
+	err = entry_function(entry, &function);
+	if (err)
+		return err;
+	bytes = measure_rows(&function);
+	if (bytes < 0)
+		return (int)bytes;
+	out->block_bytes = function.block_bytes;
+	out->rows = function.row_count;
+	out->flags = function.flags;
+	out->table_bytes =
+		entry.table->entry_bytes + (entry.v3 ? V3_ATTRIBUTE_BYTES : 0) + (uint64_t)bytes;
+	return 0;
+}
+
+int sfprof_sframe_rows(const struct sfprof_sframe *sframe, size_t index, row_visitor *visit,
+		       void *ctx)
+{
+	if (index >= sframe->info.functions)
+		return -ENOENT;
+	return visit_rows(entry_at(sframe, index, LAYOUT_ANY), visit, ctx);
+}

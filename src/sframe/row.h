@@ -1,0 +1,138 @@
+/* One row: a start of 1, 2 or 4 bytes, an info byte, then up to six words of 1, 2 or 4 bytes. */
+#pragma once
+
+#include "reader.h"
+
+#define INFO_WORDS(info) (((info) >> 1) & 0xf)
+#define INFO_WORD_LOG2(info) (((info) >> 5) & 3)
+
+enum {
+	INFO_CFA_ON_SP = 1,
+	INFO_RA_SIGNED = 0x80,
+	MAX_ROW_WORDS = 6,
+	MAX_ROW_BYTES = 4 + 1 + MAX_ROW_WORDS * 4,
+};
+
+/*
+ * Fields of any width are read with one 4-byte load and no branch, so the bytes that follow must be
+ * readable too: MAX_ROW_BYTES from the start of a row always do.
+ */
+INLINE uint32_t field_in_high_bits(const uint8_t *at, unsigned spare_bits)
+{
+	return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? load_u32(at) << spare_bits
+							 : load_u32(at);
+}
+
+INLINE uint32_t unsigned_field(const uint8_t *at, unsigned log2)
+{
+	unsigned spare_bits = 32 - (8U << log2);
+
+	if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+		return load_u32(at) & (UINT32_MAX >> spare_bits);
+	return load_u32(at) >> spare_bits;
+}
+
+INLINE int32_t signed_field(const uint8_t *at, unsigned log2)
+{
+	unsigned spare_bits = 32 - (8U << log2);
+
+	return (int32_t)field_in_high_bits(at, spare_bits) >> spare_bits;
+}
+
+/* A row's length, by start_log2 and info byte. 0 if no row can have that info byte. */
+#define ROW_BYTES(start, info)                                                                     \
+	(INFO_WORDS(info) > MAX_ROW_WORDS || INFO_WORD_LOG2(info) == 3                             \
+		 ? 0                                                                               \
+		 : (start) + 1 + (INFO_WORDS(info) << INFO_WORD_LOG2(info)))
+#define ROW_BYTES_4(s, i)                                                                          \
+	ROW_BYTES(s, i), ROW_BYTES(s, (i) + 1), ROW_BYTES(s, (i) + 2), ROW_BYTES(s, (i) + 3)
+#define ROW_BYTES_16(s, i)                                                                         \
+	ROW_BYTES_4(s, i), ROW_BYTES_4(s, (i) + 4), ROW_BYTES_4(s, (i) + 8),                       \
+		ROW_BYTES_4(s, (i) + 12)
+#define ROW_BYTES_64(s, i)                                                                         \
+	ROW_BYTES_16(s, i), ROW_BYTES_16(s, (i) + 16), ROW_BYTES_16(s, (i) + 32),                  \
+		ROW_BYTES_16(s, (i) + 48)
+#define ROW_BYTES_256(s)                                                                           \
+	ROW_BYTES_64(s, 0), ROW_BYTES_64(s, 64), ROW_BYTES_64(s, 128), ROW_BYTES_64(s, 192)
+static const uint8_t row_bytes[3][256] = { { ROW_BYTES_256(1) },
+					   { ROW_BYTES_256(2) },
+					   { ROW_BYTES_256(4) } };
+
+static inline void set_outermost(struct sfprof_sframe_row *row)
+{
+	row->cfa = row->fp = row->ra =
+		(struct sfprof_sframe_rule){ .how = SFPROF_SFRAME_UNDEFINED };
+}
+
+/* Each rule is a control word and an offset. A control word of 0 stands alone and sets no rule. */
+static inline int decode_flexible(const uint8_t *words, unsigned count, unsigned log2,
+				  struct sfprof_sframe_row *row)
+{
+	static const uint16_t hows[] = { SFPROF_SFRAME_CFA_PLUS, SFPROF_SFRAME_REG_PLUS,
+					 SFPROF_SFRAME_AT_CFA, SFPROF_SFRAME_AT_REG };
+	enum { ON_REGISTER = 1, REGISTER_SHIFT = 3 };
+	struct sfprof_sframe_rule *rules[] = { &row->cfa, &row->ra, &row->fp };
+	unsigned used = 0;
+
+	for (unsigned i = 0; i < 3 && used < count; i++) {
+		uint32_t control = unsigned_field(words + (used++ << log2), log2);
+		uint32_t reg = control & ON_REGISTER ? control >> REGISTER_SHIFT : 0;
+
+		if (rules[i] == &row->cfa && !(control & ON_REGISTER))
+			return -EBADMSG;
+		if (!control)
+			continue;
+		if (used == count || reg > UINT16_MAX)
+			return -EBADMSG;
+		rules[i]->offset = signed_field(words + (used++ << log2), log2);
+		rules[i]->reg = (uint16_t)reg;
+		rules[i]->how = hows[control & 3];
+	}
+	return used == count ? 0 : -EBADMSG;
+}
+
+/* Whether a row has this word is a coin toss, so it is chosen with a mask and not a branch. */
+INLINE struct sfprof_sframe_rule slot_or(struct sfprof_sframe_rule absent, bool present,
+					 int32_t offset)
+{
+	int32_t mask = -(int32_t)present;
+
+	return (struct sfprof_sframe_rule){
+		.offset = (offset & mask) | (absent.offset & ~mask),
+		.how = (uint16_t)((SFPROF_SFRAME_AT_CFA & mask) | absent.how),
+	};
+}
+
+/* Fills in all but row->function. MAX_ROW_BYTES must be readable at `at`. */
+INLINE int decode_row(const struct table *table, const struct function *function, const uint8_t *at,
+		      struct sfprof_sframe_row *row)
+{
+	const uint8_t *words = at + (1U << function->start_log2) + 1;
+	unsigned info = words[-1], count = INFO_WORDS(info), log2 = INFO_WORD_LOG2(info);
+	unsigned fp_word = table->fixed_ra.offset ? 1 : 2;
+
+	if (RARELY(!row_bytes[0][info]))
+		return -EBADMSG;
+	row->start = unsigned_field(at, function->start_log2);
+	row->flags = function->flags |
+		     ((info / INFO_RA_SIGNED * SFPROF_SFRAME_RA_SIGNED) & table->flag_mask);
+	row->ra = table->fixed_ra;
+	if (RARELY(!count)) {
+		set_outermost(row);
+		return table->version > 1 ? 0 : -EBADMSG;
+	}
+	if (RARELY(function->flags & SFPROF_SFRAME_FLEXIBLE)) {
+		row->fp = table->fixed_fp;
+		return decode_flexible(words, count, log2, row);
+	}
+	if (RARELY(count > fp_word + 1))
+		return -EBADMSG;
+	row->cfa = (struct sfprof_sframe_rule){ .offset = signed_field(words, log2),
+						.reg = table->cfa_regs[info & INFO_CFA_ON_SP],
+						.how = SFPROF_SFRAME_REG_PLUS };
+	if (fp_word == 2)
+		row->ra = slot_or(row->ra, count > 1, signed_field(words + (1U << log2), log2));
+	row->fp = slot_or(table->fixed_fp, count > fp_word,
+			  signed_field(words + (fp_word << log2), log2));
+	return 0;
+}

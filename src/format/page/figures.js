@@ -1,0 +1,72 @@
+// Numbers as people read them.
+
+import { element } from "./dom.js";
+
+/** @typedef {import("./profile.js").Profile} Profile */
+
+const WHOLE_NUMBERS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+
+/** @type {[number, string][]} */
+const TIME_UNITS = [[3600e9, "h"], [60e9, "min"], [1e9, "s"], [1e6, "ms"], [1e3, "\u00b5s"]];
+
+/** @param {number} count */
+export function countText(count) {
+  return WHOLE_NUMBERS.format(count);
+}
+
+/** @param {number} ns */
+export function timeText(ns) {
+  if (ns === 0) return "0";
+  const fits = TIME_UNITS.find(([size]) => ns >= (size > 1e9 ? 2 * size : size * 0.9995));
+  const [size, unit] = fits || [1, "ns"];
+  const value = ns / size;
+  return `${value >= 99.95 ? countText(value) : value.toPrecision(3)} ${unit}`;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} weight
+ */
+export function weightText(profile, weight) {
+  if (profile.unit === "count") return countText(weight);
+  return timeText(profile.unit === "us" ? weight * 1000 : weight);
+}
+
+/**
+ * Never rounds something to nothing, nor a part to the whole.
+ * @param {number} part
+ * @param {number} whole
+ */
+export function percentText(part, whole) {
+  const percent = whole ? (100 * part) / whole : 0;
+  if (percent < 1e-9) return "0%";
+  if (percent < 0.01) return "<0.01%";
+  if (Math.abs(percent - 100) < 1e-9) return "100%";
+  if (percent > 99.9 && percent < 100) return `${Math.min(percent, 99.99).toFixed(2)}%`;
+  return `${percent.toFixed(percent < 1 ? 2 : 1)}%`;
+}
+
+/**
+ * A share of the whole profile, and the weight itself.
+ * @param {Profile} profile
+ * @param {number} weight
+ * @param {import("./profile.js").Side} side
+ */
+export function weightCell(profile, weight, side) {
+  const share = percentText(weight, profile.root.total(side));
+  return element("td", "figure", share, " ", element("small", "", weightText(profile, weight)));
+}
+
+/**
+ * A change as a share of the whole first profile, and as a weight.
+ * @param {Profile} profile
+ * @param {number} change
+ */
+export function changeCell(profile, change) {
+  const size = Math.abs(change);
+  const share = percentText(size, profile.root.totalBefore || profile.root.totalAfter);
+  if (share === "0%") return element("td", "figure", share, " ", element("small", "", "0"));
+  const [sign, look] = change > 0 ? ["+", "more"] : ["\u2212", "less"];
+  const weight = element("small", "", sign + weightText(profile, size));
+  return element("td", `figure ${look}`, sign + share, " ", weight);
+}

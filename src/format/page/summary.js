@@ -1,0 +1,64 @@
+// The header, which says what was recorded, and the legend.
+
+import { byId, element, swatch } from "./dom.js";
+import { countText, percentText, timeText, weightText } from "./figures.js";
+import { KINDS } from "./palette.js";
+
+/** @typedef {import("./profile.js").Profile} Profile */
+
+/** With fewer whole stacks than this, the figure is shown as a warning. */
+const ENOUGH_COMPLETE = 0.95;
+
+/**
+ * @param {string} value
+ * @param {string} label
+ */
+function fact(value, label, isWarning = false) {
+  return element("span", isWarning ? "warning" : "", element("b", "", value), ` ${label} `);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {import("./profile.js").Run} run
+ */
+function runFacts(profile, { startMs, durationNs, samples, lost, weight, truncated }) {
+  const line = element("div", "");
+  if (startMs) line.title = `Recorded ${new Date(startMs).toLocaleString()}`;
+  if (durationNs) line.append(fact(timeText(durationNs), "elapsed"));
+  line.append(fact(weightText(profile, weight), profile.metric));
+  if (samples) line.append(fact(countText(samples), "samples"));
+  if (weight) {
+    const complete = weight - truncated;
+    line.append(fact(percentText(complete, weight), "complete", complete < weight * ENOUGH_COMPLETE));
+  }
+  if (lost) line.append(fact(countText(lost), "lost", true));
+  return line;
+}
+
+/** @param {Profile} profile */
+export function showHeader(profile) {
+  const commands = new Set(profile.runs.map((run) => run.command).filter(Boolean));
+  const title = [...commands].join(" \u2192 ") || (profile.isDiff ? "Difference" : "Profile");
+  byId("command").textContent = byId("command").title = title;
+  document.title = `${title} \u00b7 sfprof`;
+  const lines = profile.runs.map((run) => runFacts(profile, run));
+  if (profile.isDiff) {
+    lines[0].prepend("Before ");
+    lines[1].prepend("After ");
+  }
+  byId("facts").append(...lines);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {import("./palette.js").Palette} palette
+ */
+export function showLegend(profile, palette) {
+  const kinds = [...new Set(profile.frames.map((frame) => frame.kind))].sort().reverse();
+  const entries = profile.isDiff
+    ? [[palette.ofChange(-1), "less"], [palette.ofChange(0), "same"], [palette.ofChange(1), "more"]]
+    : kinds.filter((kind) => KINDS[kind].label).map((kind) => [palette.ofKind(kind), KINDS[kind].label]);
+  byId("legend").replaceChildren(
+    ...entries.map(([color, label]) => element("span", "", swatch(color), label)),
+  );
+}

@@ -35,3 +35,8 @@ packages_for() {
 	awk -v purpose="$1" '!/^#/ && index("," $2 ",", "," purpose ",") { print $1, $3 }' \
 		"$TOP/scripts/packages.txt"
 }
+
+# Prints NAME for each DIR/PREFIXNAME.c.
+names_in() { # DIR PREFIX
+	basename -s .c "$TOP/$1/$2"*.c | sed "s/^$2//"
+}

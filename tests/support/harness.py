@@ -2,7 +2,9 @@
 
 import json
 import os
+import platform
 import shlex
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -14,11 +16,17 @@ BUILD = TOP / os.environ.get("SFPROF_BUILD", "build")
 SFPROF = str(BUILD / "sfprof")
 DATA = TOP / "tests/data"
 IN_GUEST = "GUEST_OUT" in os.environ
+IN_CI = os.environ.get("CI") == "true"
+# Where the tests will run: "x86_64" or "aarch64". It is not this machine's while they are being
+# prepared for a guest.
+ARCH = os.environ.get("SFPROF_ARCH", platform.machine())
+CROSS = ARCH != platform.machine()
+GO_ARCH = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 def skip(reason):
     """Skips the test and says why. Under CI nothing may be missing, so it fails there."""
-    if os.environ.get("CI") == "true":
+    if IN_CI:
         pytest.fail(f"cannot skip under CI: {reason}")
     pytest.skip(reason)
 
@@ -26,6 +34,22 @@ def skip(reason):
 def need_root():
     if os.geteuid() != 0:
         skip("needs root")
+
+
+def need_tool(name):
+    """The path of a command. Without it, the test is skipped."""
+    path = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
+    return shutil.which(name, path=path) or skip(f"needs {name}")
+
+
+def target_tool(name):
+    """The command, as a list, that stands for gcc, clang, strip and the like on ARCH."""
+    if not CROSS:
+        return [need_tool(name)]
+    triple, sysroot = f"{ARCH}-linux-gnu", f"--sysroot={os.environ['SFPROF_SYSROOT']}"
+    if name.startswith("clang"):
+        return [need_tool(name), f"--target={triple}", sysroot]
+    return [need_tool(f"{triple}-{name}"), *([sysroot] if name in ("gcc", "g++") else [])]
 
 
 def sfprof(*args, status=0, timeout=120, **options):
@@ -40,23 +64,55 @@ def sfprof(*args, status=0, timeout=120, **options):
 
 class Program:
     """A program from tests/programs, built on first use. Declare it at module level, so that it
-    can be built ahead for a guest. It can stand wherever a path can."""
+    can be built ahead for a guest. It can stand wherever a path can.
+
+    `compiler` is a command such as gcc, g++, clang, musl-gcc, rustc or go, or else a function that
+    takes the Program and makes its `path`. `arch` names the one architecture that it is for, if
+    any. `arch_flags` maps an architecture to further flags, and `env` adds to the environment of
+    the compiler."""
 
     declared = []
 
-    def __init__(self, name, sources, flags="-O2", compiler="gcc"):
+    def __init__(
+        self, name, sources, flags="-O2", compiler="gcc", *, arch=None, arch_flags=None, env=None
+    ):
         self.path = BUILD / "programs" / name
         self.sources = [TOP / "tests/programs" / source for source in sources.split()]
-        self.flags = shlex.split(flags)
-        self.compiler = compiler
+        self.flags = shlex.split(f"{flags} {(arch_flags or {}).get(ARCH, '')}")
+        self.compiler, self.arch, self.env = compiler, arch, env or {}
+        self.built = False
+        self.failure = self.path.with_name(f"{self.path.name}.failure")
         Program.declared.append(self)
 
     def build(self):
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        subprocess.run([self.compiler, "-o", self.path, *self.sources, *self.flags], check=True)
+        if callable(self.compiler):
+            self.compiler(self)
+            return
+        env = {**os.environ, **self.env}
+        if self.compiler == "go":
+            env.update(GOARCH=GO_ARCH[ARCH], CC=shlex.join(target_tool("gcc")))
+            flags = [flag for flag in self.flags if flag != "-O2"]
+            command = [need_tool("go"), "build", "-o", self.path, *flags, *self.sources]
+        else:
+            command = [*target_tool(self.compiler), "-o", self.path, *self.sources, *self.flags]
+        subprocess.run(command, check=True, env=env)
+
+    def build_ahead(self):
+        """Builds it for a guest. A failure is kept for the tests that turn out to need it."""
+        self.failure.parent.mkdir(parents=True, exist_ok=True)
+        self.failure.unlink(missing_ok=True)
+        try:
+            assert self.arch in (None, ARCH), f"it is only for {self.arch}"
+            self.build()
+        except (Exception, pytest.skip.Exception, pytest.fail.Exception) as error:
+            self.failure.write_text(f"{self.path.name} was not built for this guest: {error}")
 
     def __fspath__(self):
-        if not IN_GUEST and not getattr(self, "built", False):
+        if IN_GUEST:
+            assert not self.failure.exists(), self.failure.read_text()
+            assert self.path.exists(), f"declare {self.path.name} at module level"
+        elif not self.built:
             self.build()
             self.built = True
         return str(self.path)

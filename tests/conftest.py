@@ -1,0 +1,61 @@
+"""Chooses which tests run on which machine, prepares them for guests, and counts the results."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import harness
+
+ONLY_ON = {"x86_only": "x86_64", "arm64_only": "aarch64"}
+
+
+def pytest_addoption(parser):
+    group = parser.getgroup("guests", "used by scripts/test-guests")
+    group.addoption("--guest-plan", metavar="FILE", help="list a guest's tests as 'CPUS TEST'")
+    group.addoption("--guest-cpus", metavar="N", default=2, help="unless a test asks otherwise")
+    group.addoption("--build-programs", action="store_true", help="build each declared Program")
+
+
+def belongs(item, for_guest):
+    marks = {mark.name for mark in item.iter_markers()}
+    if any(mark in marks and arch != harness.ARCH for mark, arch in ONLY_ON.items()):
+        return False
+    return bool(marks & {"guest", "guest_only"}) if for_guest else "guest_only" not in marks
+
+
+def pytest_collection_modifyitems(config, items):
+    preparing = config.option.guest_plan or config.option.build_programs
+    for_guest = harness.IN_GUEST or (preparing and config.option.collectonly)
+    config.hook.pytest_deselected(items=[item for item in items if not belongs(item, for_guest)])
+    items[:] = [item for item in items if belongs(item, for_guest)]
+
+
+def plan_line(item):
+    mark = item.get_closest_marker("guest_cpus")
+    return f"{mark.args[0] if mark else item.config.option.guest_cpus} tests/{item.nodeid}\n"
+
+
+def pytest_collection_finish(session):
+    if session.config.option.guest_plan:
+        Path(session.config.option.guest_plan).write_text("".join(map(plan_line, session.items)))
+    if session.config.option.build_programs:
+        for program in {program.path: program for program in harness.Program.declared}.values():
+            program.build_ahead()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if harness.IN_CI and report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"cannot skip under CI: {report.longrepr}"
+
+
+def pytest_terminal_summary(terminalreporter):
+    def count(*outcomes):
+        return sum(len(terminalreporter.stats.get(outcome, [])) for outcome in outcomes)
+
+    if "SFPROF_TALLY" in os.environ:
+        with open(os.environ["SFPROF_TALLY"], "a") as tally:
+            print(count("passed"), count("failed", "error"), count("skipped"), file=tally)

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "cli/options.h"
-#include "profile/named.h"
+#include "format/calltree.h"
 
 struct output_options {
 	const char *path; /* NULL or "-": stdout */
 	const char *format; /* NULL: by the ending of `path`, or else `default_format` */
 	const char *default_format;
 	bool show_lines; /* --lines was given */
+	enum group_by group_by;
+	string_list focus, ignore;
 };
 
 /* Its offsets are into struct output_options, which starts zeroed. */

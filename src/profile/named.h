@@ -6,6 +6,8 @@
 
 #define NAMED_NONE UINT32_MAX
 #define NAMED_TRUNCATED "[truncated]"
+#define NAMED_UNKNOWN "[unknown]"
+#define NAMED_MOST_NODES (UINT32_C(1) << 25)
 
 /* All strings are the profile's own: never NULL, "" if unknown, and cleaned by text_clean(). */
 
@@ -42,13 +44,18 @@ struct named_node {
 	uint32_t location;
 };
 
+/* Stacks that share their common callers. Zeroed is empty. */
+typedef VEC(struct named_node) named_nodes;
+
 struct named_labels {
 	const char *thread, *process, *cgroup;
 	uint32_t pid, tid;
 };
 
 struct named_sample {
-	uint32_t leaf; /* a node. The root frame of folded lines is not one: it comes from labels */
+	/* A node, or NAMED_NONE without a stack. The root frame of folded lines is not a node: it
+	 * comes from the labels. */
+	uint32_t leaf;
 	uint32_t labels; /* or NAMED_NONE */
 	uint64_t count, weight;
 };
@@ -61,9 +68,10 @@ struct named {
 	VEC(struct named_function) functions;
 	VEC(struct named_line) lines;
 	VEC(struct named_location) locations;
-	VEC(struct named_node) nodes;
+	named_nodes nodes;
 	VEC(struct named_labels) labels;
 	VEC(struct named_sample) samples;
+	uint64_t total_count, total_weight; /* of all that was added as samples */
 
 	struct string_pool strings;
 	struct hash_index mapping_index, function_index, location_index, node_index, labels_index,
@@ -83,9 +91,14 @@ int named_add_function(struct named *named, const struct named_function *functio
 /* `location->first_line` is ignored. */
 int named_add_location(struct named *named, const struct named_location *location,
 		       const struct named_line *lines, uint32_t *id);
+/* -E2BIG past NAMED_MOST_NODES. */
 int named_add_node(struct named *named, uint32_t parent, uint32_t location, uint32_t *id);
 int named_add_labels(struct named *named, const struct named_labels *labels, uint32_t *id);
 /* Adds to the sample with the same leaf and labels. -EOVERFLOW if a total would wrap. */
 int named_add_sample(struct named *named, const struct named_sample *sample);
 /* -EDOM if the two measure different things. An empty `into` takes on the metric of `from`. */
 int named_merge(struct named *into, const struct named *from);
+
+/* named_add_node() for any tree of that shape. */
+int named_nodes_child(named_nodes *nodes, struct hash_index *index, struct named_node child,
+		      uint32_t *id);

@@ -1,0 +1,245 @@
+#include "profile/named.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "base/util.h"
+
+/* Appends the item, which is not there yet, and indexes it. */
+#define append(vec, index, hash, item, id)                                                         \
+	(vec_reserve(vec, (vec)->len + 1) || hash_index_add(index, hash, (vec)->len)               \
+		 ? -ENOMEM                                                                         \
+		 : (*(id) = (uint32_t)(vec)->len, (vec)->at[(vec)->len++] = (item), 0))
+
+static uint64_t join(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+static uint64_t join_strings(const char *a, const char *b)
+{
+	return join(string_pool_id(a), string_pool_id(b));
+}
+
+int named_new(struct named **out)
+{
+	struct named *named = calloc(1, sizeof(*named));
+
+	if (!named)
+		return -ENOMEM;
+	named->command = string_pool_add(&named->strings, "", 0);
+	if (!named->command) {
+		named_free(named);
+		return -ENOMEM;
+	}
+	*out = named;
+	return 0;
+}
+
+void named_free(struct named *named)
+{
+	if (!named)
+		return;
+	vec_free(&named->mappings);
+	vec_free(&named->functions);
+	vec_free(&named->lines);
+	vec_free(&named->locations);
+	vec_free(&named->nodes);
+	vec_free(&named->labels);
+	vec_free(&named->samples);
+	string_pool_free(&named->strings);
+	hash_index_free(&named->mapping_index);
+	hash_index_free(&named->function_index);
+	hash_index_free(&named->location_index);
+	hash_index_free(&named->node_index);
+	hash_index_free(&named->labels_index);
+	hash_index_free(&named->sample_index);
+	free(named);
+}
+
+const char *named_string(struct named *named, const char *text)
+{
+	if (!text || !*text)
+		return named->strings.strings.at[0];
+	size_t len = 0;
+
+	while (text[len] >= ' ' && text[len] <= '~')
+		len++;
+	if (!text[len])
+		return string_pool_add(&named->strings, text, len);
+	char *copy = strdup(text);
+
+	if (!copy)
+		return NULL;
+	len = strlen(copy);
+	text_clean(copy, len);
+	const char *pooled = string_pool_add(&named->strings, copy, len);
+
+	free(copy);
+	return pooled;
+}
+
+/* Swaps a string for the profile's copy. */
+static bool own(struct named *named, const char **text)
+{
+	*text = named_string(named, *text);
+	return *text != NULL;
+}
+
+int named_add_mapping(struct named *named, const struct named_mapping *mapping, uint32_t *id)
+{
+	struct named_mapping key = *mapping;
+
+	if (!own(named, &key.path) || !own(named, &key.build_id))
+		return -ENOMEM;
+	uint64_t hash = hash_pair(hash_pair(join_strings(key.path, key.build_id), key.start),
+				  hash_pair(key.limit, key.file_off));
+
+	hash_index_for_each(&named->mapping_index, hash, at) {
+		const struct named_mapping *known = &named->mappings.at[at];
+
+		*id = at;
+		if (known->path == key.path && known->build_id == key.build_id &&
+		    known->start == key.start && known->limit == key.limit &&
+		    known->file_off == key.file_off)
+			return 0;
+	}
+	return append(&named->mappings, &named->mapping_index, hash, key, id);
+}
+
+int named_add_function(struct named *named, const struct named_function *function, uint32_t *id)
+{
+	struct named_function key = *function;
+
+	if (!own(named, &key.name) || !own(named, &key.file))
+		return -ENOMEM;
+	if (function->raw_name == function->name)
+		key.raw_name = key.name;
+	else if (!own(named, &key.raw_name))
+		return -ENOMEM;
+	uint64_t hash = hash_pair(join_strings(key.name, key.raw_name),
+				  join(string_pool_id(key.file), key.start_line));
+
+	hash_index_for_each(&named->function_index, hash, at) {
+		const struct named_function *known = &named->functions.at[at];
+
+		*id = at;
+		if (known->name == key.name && known->raw_name == key.raw_name &&
+		    known->file == key.file && known->start_line == key.start_line)
+			return 0;
+	}
+	return append(&named->functions, &named->function_index, hash, key, id);
+}
+
+int named_add_location(struct named *named, const struct named_location *location,
+		       const struct named_line *lines, uint32_t *id)
+{
+	struct named_location key = *location;
+	size_t bytes = key.line_count * sizeof(*lines);
+	uint64_t hash = hash_pair(hash_pair(key.addr, join(key.mapping, key.kind)),
+				  hash_bytes(lines, bytes));
+
+	hash_index_for_each(&named->location_index, hash, at) {
+		const struct named_location *known = &named->locations.at[at];
+
+		*id = at;
+		if (known->addr == key.addr && known->mapping == key.mapping &&
+		    known->kind == key.kind && known->line_count == key.line_count &&
+		    !memcmp(&named->lines.at[known->first_line], lines, bytes))
+			return 0;
+	}
+	if (named->lines.len + key.line_count > UINT32_MAX ||
+	    vec_reserve(&named->lines, named->lines.len + key.line_count))
+		return -ENOMEM;
+	key.first_line = (uint32_t)named->lines.len;
+	memcpy(&named->lines.at[key.first_line], lines, bytes);
+	named->lines.len += key.line_count;
+	return append(&named->locations, &named->location_index, hash, key, id);
+}
+
+static bool is_same_node(struct named_node a, struct named_node b)
+{
+	return a.parent == b.parent && a.location == b.location;
+}
+
+/*
+ * A child that sits right after its parent is found by position and stays out of the index. The
+ * new part of a stack is one such run, so it costs one insertion however deep it is.
+ */
+int named_nodes_child(named_nodes *nodes, struct hash_index *index, struct named_node child,
+		      uint32_t *id)
+{
+	uint32_t next = child.parent + 1; /* NAMED_NONE wraps to the first node */
+
+	*id = next;
+	if (next == nodes->len)
+		return next < NAMED_MOST_NODES ? vec_push(nodes, child) : -E2BIG;
+	if (is_same_node(nodes->at[next], child))
+		return 0;
+	uint64_t hash = hash_pair(child.parent, child.location);
+
+	hash_index_for_each(index, hash, at) {
+		*id = at;
+		if (is_same_node(nodes->at[at], child))
+			return 0;
+	}
+	return nodes->len < NAMED_MOST_NODES ? append(nodes, index, hash, child, id) : -E2BIG;
+}
+
+int named_add_node(struct named *named, uint32_t parent, uint32_t location, uint32_t *id)
+{
+	return named_nodes_child(&named->nodes, &named->node_index,
+				 (struct named_node){ parent, location }, id);
+}
+
+int named_add_labels(struct named *named, const struct named_labels *labels, uint32_t *id)
+{
+	struct named_labels key = *labels;
+
+	if (!own(named, &key.thread) || !own(named, &key.process) || !own(named, &key.cgroup))
+		return -ENOMEM;
+	uint64_t hash = hash_pair(join_strings(key.thread, key.process),
+				  hash_pair(string_pool_id(key.cgroup), join(key.pid, key.tid)));
+
+	hash_index_for_each(&named->labels_index, hash, at) {
+		const struct named_labels *known = &named->labels.at[at];
+
+		*id = at;
+		if (known->thread == key.thread && known->process == key.process &&
+		    known->cgroup == key.cgroup && known->pid == key.pid && known->tid == key.tid)
+			return 0;
+	}
+	return append(&named->labels, &named->labels_index, hash, key, id);
+}
+
+static int store_sample(struct named *named, const struct named_sample *sample)
+{
+	uint64_t hash = hash_pair(sample->leaf, sample->labels);
+	uint32_t id;
+
+	hash_index_for_each(&named->sample_index, hash, at) {
+		struct named_sample *known = &named->samples.at[at];
+
+		if (known->leaf == sample->leaf && known->labels == sample->labels) {
+			known->count += sample->count;
+			known->weight += sample->weight;
+			return 0;
+		}
+	}
+	return append(&named->samples, &named->sample_index, hash, *sample, &id);
+}
+
+/* With the totals held to pprof's signed range, no sum of samples can wrap anywhere. */
+int named_add_sample(struct named *named, const struct named_sample *sample)
+{
+	if (sample->count > INT64_MAX - named->total_count ||
+	    sample->weight > INT64_MAX - named->total_weight)
+		return -EOVERFLOW;
+	int err = store_sample(named, sample);
+
+	if (!err) {
+		named->total_count += sample->count;
+		named->total_weight += sample->weight;
+	}
+	return err;
+}

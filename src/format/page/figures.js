@@ -9,9 +9,28 @@ const WHOLE_NUMBERS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 
 /** @type {[number, string][]} */
 const TIME_UNITS = [[3600e9, "h"], [60e9, "min"], [1e9, "s"], [1e6, "ms"], [1e3, "\u00b5s"]];
 
+/** @type {[number, string][]} */
+const BYTE_UNITS = [[2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"]];
+
+const NS_IN = new Map([["nanoseconds", 1], ["microseconds", 1e3], ["milliseconds", 1e6], ["seconds", 1e9]]);
+
 /** @param {number} count */
 export function countText(count) {
   return WHOLE_NUMBERS.format(count);
+}
+
+/**
+ * @param {number} value
+ * @param {string} unit
+ */
+function threeDigits(value, unit) {
+  return `${value >= 99.95 ? countText(value) : value.toPrecision(3)} ${unit}`;
+}
+
+/** @param {number} bytes */
+function bytesText(bytes) {
+  const fits = BYTE_UNITS.find(([size]) => bytes >= size);
+  return fits ? threeDigits(bytes / fits[0], fits[1]) : `${countText(bytes)} B`;
 }
 
 /** @param {number} ns */
@@ -19,8 +38,7 @@ export function timeText(ns) {
   if (ns === 0) return "0";
   const fits = TIME_UNITS.find(([size]) => ns >= (size > 1e9 ? 2 * size : size * 0.9995));
   const [size, unit] = fits || [1, "ns"];
-  const value = ns / size;
-  return `${value >= 99.95 ? countText(value) : value.toPrecision(3)} ${unit}`;
+  return threeDigits(ns / size, unit);
 }
 
 /**
@@ -28,8 +46,9 @@ export function timeText(ns) {
  * @param {number} weight
  */
 export function weightText(profile, weight) {
-  if (profile.unit === "count") return countText(weight);
-  return timeText(profile.unit === "us" ? weight * 1000 : weight);
+  const nsEach = NS_IN.get(profile.unit);
+  if (nsEach) return timeText(weight * nsEach);
+  return profile.unit === "bytes" ? bytesText(weight) : countText(weight);
 }
 
 /**

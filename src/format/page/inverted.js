@@ -25,7 +25,8 @@ class CallerBox extends Box {
   }
 
   /** Hands each stack on to the box of its next caller. The heaviest comes first. */
-  arrange() {
+  children() {
+    if (!this.climbs.length) return this.below;
     /** @type {Map<import("./profile.js").Frame, CallerBox>} */
     const callers = new Map();
     for (const climb of this.climbs) {
@@ -38,6 +39,7 @@ class CallerBox extends Box {
     }
     this.climbs = [];
     this.below = [...callers.values()].sort((a, b) => b.totalAfter - a.totalAfter);
+    return this.below;
   }
 }
 

@@ -118,7 +118,8 @@ function matchedText(frames) {
   const { cost } = outermostMatches(profile.root, frames);
   const after = percentText(cost.totalAfter, profile.root.totalAfter);
   const before = percentText(cost.totalBefore, profile.root.totalBefore);
-  const functions = `${countText(frames.size)} function${frames.size > 1 ? "s" : ""}`;
+  const count = new Set([...frames].map((frame) => frame.function)).size;
+  const functions = `${countText(count)} function${count > 1 ? "s" : ""}`;
   return `${profile.isDiff ? `${before} \u2192 ` : ""}${after} matched in ${functions}`;
 }
 
@@ -188,7 +189,7 @@ const GRAPH_KEYS = {
   Backspace: () => graph.zoomBack(),
   n: () => zoomToMatch(1),
   N: () => zoomToMatch(-1),
-  s: () => graph.current && searchFor(`"${graph.current.frame.name}"`),
+  s: () => graph.current && searchFor(`"${graph.current.frame.function.name}"`),
   c: () => graph.current && navigator.clipboard.writeText(graph.current.frame.name),
 };
 

@@ -12,6 +12,7 @@ export const KINDS = {
   jit: { label: "JIT", hue: 105, saturation: 50 },
   kernel: { label: "kernel", hue: 216, saturation: 78 },
   truncated: { label: "truncated", hue: 268, saturation: 62 },
+  mark: { label: "", hue: 220, saturation: 7 },
   group: { label: "", hue: 35, saturation: 7 },
 };
 

@@ -1,9 +1,8 @@
 // The profile that html.c writes into the page, as a tree of calls and a list of functions.
 
 /**
- * @typedef {"user" | "kernel" | "jit" | "inlined" | "truncated" | "group"} Kind
+ * @typedef {"user" | "kernel" | "jit" | "inlined" | "truncated" | "mark" | "group"} Kind
  * @typedef {"after" | "before"} Side  A single profile has only "after".
- * @typedef {"ns" | "us" | "count"} Unit
  *
  * @typedef {object} Run  What is known of one recording. 0 stands for unknown.
  * @property {string} command
@@ -12,15 +11,16 @@
  * @property {number} samples
  * @property {number} lost
  * @property {number} weight  before any scaling
+ * @property {number} unfiltered  the weight before --focus and the like
  * @property {number} truncated  the part of `weight` in cut stacks
  *
  * @typedef {object} Stored
  * @property {string} metric  such as "CPU time"
- * @property {Unit} unit
+ * @property {string} unit  such as "nanoseconds" or "count"
  * @property {Run[]} runs  one, or before and after
  * @property {number} beforeScale  what makes the weights in `before` comparable
- * @property {[name: string, library: string, kind: Kind][]} frames
- * @property {number[]} parent  for each node, an earlier node; 0 is the root and nodes count from 1
+ * @property {[name: string, library: string, kind: Kind, functionFrame: number][]} frames
+ * @property {number[]} depth  for each node but the root, in depth-first and drawing order
  * @property {number[]} frame
  * @property {number[]} after  self weights
  * @property {number[]} [before]
@@ -52,7 +52,7 @@ export class Cost {
   }
 }
 
-/** A function, with its cost summed over all calls. */
+/** What boxes are named after. One that is a function has its cost summed over all calls. */
 export class Frame extends Cost {
   /**
    * @param {string} name
@@ -64,11 +64,13 @@ export class Frame extends Cost {
     this.name = name;
     this.library = library;
     this.kind = kind;
+    /** @type {Frame} Another, if this one is inlined or stands for one line. */
+    this.function = this;
   }
 
   /** Threads and marks stand in stacks, but are not code. */
   get isCode() {
-    return this.kind !== "group" && this.kind !== "truncated";
+    return this.kind !== "group" && this.kind !== "truncated" && this.kind !== "mark";
   }
 }
 
@@ -88,28 +90,12 @@ export class Box extends Cost {
     this.reach = this.depth;
     /** @type {Box[]} */
     this.below = [];
-    this.arranged = false;
   }
 
-  /** In drawing order. Most boxes are never wide enough to be asked. */
+  /** In drawing order. */
   children() {
-    if (!this.arranged) this.arrange();
-    this.arranged = true;
     return this.below;
   }
-
-  /** By name, so that two profiles of one program look alike. */
-  arrange() {
-    this.below.sort((a, b) => compareText(a.frame.name, b.frame.name));
-  }
-}
-
-/**
- * @param {string} a
- * @param {string} b
- */
-export function compareText(a, b) {
-  return Number(a > b) - Number(a < b);
 }
 
 export class Profile {
@@ -121,23 +107,27 @@ export class Profile {
     this.isDiff = stored.before !== undefined;
     this.isScaled = stored.beforeScale !== 1;
     this.frames = stored.frames.map(([name, library, kind]) => new Frame(name, library, kind));
-    this.root = new Box(new Frame("all", "", "group"), null);
-    /** Parents come before their children. */
+    this.frames.forEach((frame, i) => (frame.function = this.frames[stored.frames[i][3]]));
+    this.root = new Box(this.frames[0], null);
+    /** In depth-first order. */
     this.boxes = [this.root];
     this.growTree(stored);
     this.sumBoxes();
-    this.sumFrames();
+    this.sumFunctions();
+    this.frames = this.frames.filter((frame) => frame.function.totalAfter || frame.function.totalBefore);
   }
 
   /** @param {Stored} stored */
   growTree(stored) {
-    for (let i = 0; i < stored.parent.length; i++) {
-      const parent = this.boxes[stored.parent[i]];
+    const path = [this.root];
+    for (let i = 0; i < stored.depth.length; i++) {
+      const parent = path[stored.depth[i] - 1];
       const box = new Box(this.frames[stored.frame[i]], parent);
       box.selfAfter = box.totalAfter = stored.after[i];
       if (stored.before) box.selfBefore = box.totalBefore = stored.before[i] * stored.beforeScale;
       parent.below.push(box);
       this.boxes.push(box);
+      path[box.depth] = box;
     }
   }
 
@@ -151,14 +141,13 @@ export class Profile {
   }
 
   /** Only a function's outermost call in a stack adds to its total, so recursion counts once. */
-  sumFrames() {
+  sumFunctions() {
     /** @type {Map<Frame, Box>} */
     const outermost = new Map();
     /** @type {Box[]} */
     const path = [];
-    const pending = [this.root];
-    for (let box = pending.pop(); box; box = pending.pop()) {
-      const frame = box.frame;
+    for (const box of this.boxes) {
+      const frame = box.frame.function;
       const outer = outermost.get(frame);
       path[box.depth] = box;
       if (!outer || outer.depth >= box.depth || path[outer.depth] !== outer) {
@@ -167,7 +156,6 @@ export class Profile {
       }
       frame.selfAfter += box.selfAfter;
       frame.selfBefore += box.selfBefore;
-      for (const child of box.below) pending.push(child);
     }
   }
 }

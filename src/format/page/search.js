@@ -22,7 +22,7 @@ export function matchingFrames(frames, query) {
   }
   if (/^".+"$/.test(query)) {
     const whole = query.slice(1, -1);
-    return new Set(frames.filter(({ name }) => name === whole));
+    return new Set(frames.filter((frame) => frame.name === whole || frame.function.name === whole));
   }
   const text = query.toLowerCase();
   return new Set(frames.filter(({ name }) => name.toLowerCase().includes(text)));

@@ -21,7 +21,7 @@ function fact(value, label, isWarning = false) {
  * @param {Profile} profile
  * @param {import("./profile.js").Run} run
  */
-function runFacts(profile, { startMs, durationNs, samples, lost, weight, truncated }) {
+function runFacts(profile, { startMs, durationNs, samples, lost, weight, unfiltered, truncated }) {
   const line = element("div", "");
   if (startMs) line.title = `Recorded ${new Date(startMs).toLocaleString()}`;
   if (durationNs) line.append(fact(timeText(durationNs), "elapsed"));
@@ -31,6 +31,7 @@ function runFacts(profile, { startMs, durationNs, samples, lost, weight, truncat
     const complete = weight - truncated;
     line.append(fact(percentText(complete, weight), "complete", complete < weight * ENOUGH_COMPLETE));
   }
+  if (weight < unfiltered) line.append(fact(percentText(weight, unfiltered), "kept by filters"));
   if (lost) line.append(fact(countText(lost), "lost", true));
   return line;
 }
@@ -54,7 +55,7 @@ export function showHeader(profile) {
  * @param {import("./palette.js").Palette} palette
  */
 export function showLegend(profile, palette) {
-  const kinds = [...new Set(profile.frames.map((frame) => frame.kind))].sort().reverse();
+  const kinds = [...new Set(profile.boxes.map((box) => box.frame.kind))].sort().reverse();
   const entries = profile.isDiff
     ? [[palette.ofChange(-1), "less"], [palette.ofChange(0), "same"], [palette.ofChange(1), "more"]]
     : kinds.filter((kind) => KINDS[kind].label).map((kind) => [palette.ofKind(kind), KINDS[kind].label]);

@@ -2,7 +2,6 @@
 
 import { byId, element, swatch } from "./dom.js";
 import { changeCell, countText, weightCell } from "./figures.js";
-import { compareText } from "./profile.js";
 
 /**
  * @typedef {import("./profile.js").Frame} Frame
@@ -16,6 +15,7 @@ import { compareText } from "./profile.js";
  */
 
 const ROWS_AT_ONCE = 300;
+const ALPHABET = new Intl.Collator("en");
 
 /**
  * @param {Profile} profile
@@ -78,7 +78,7 @@ function textColumn(title, field, lead) {
   return {
     title,
     look: field,
-    compare: (a, b) => compareText(a[field].toLowerCase(), b[field].toLowerCase()),
+    compare: (a, b) => ALPHABET.compare(a[field], b[field]),
     cell(frame) {
       const cell = element("td", field, ...lead(frame), frame[field]);
       cell.title = frame[field];
@@ -94,7 +94,8 @@ export class FunctionTable {
    * @param {(frame: Frame) => void} onPick
    */
   constructor(profile, palette, onPick) {
-    this.functions = profile.frames.filter((frame) => frame.kind !== "group");
+    this.functions = profile.frames.filter((frame) => frame === frame.function &&
+      (frame.kind !== "group" || frame.selfAfter || frame.selfBefore));
     this.onPick = onPick;
     this.columns = [
       ...figureColumns(profile),

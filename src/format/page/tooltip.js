@@ -22,7 +22,8 @@ function tooltipTable(profile, box, inverted) {
   const lines = [[inverted ? "This path" : "Total", box, "total"]];
   if (!inverted) lines.push(["Self", box, "self"]);
   if (box.frame.isCode) {
-    lines.push(["Total, all calls", box.frame, "total"], ["Self, all calls", box.frame, "self"]);
+    const sums = box.frame.function;
+    lines.push(["Total, all calls", sums, "total"], ["Self, all calls", sums, "self"]);
   }
   const table = element("table", "");
   if (profile.isDiff) {

@@ -9,8 +9,8 @@ INLINE bool covers(struct entry entry, uint64_t vaddr)
 }
 
 /* The entry is the last of `first` to `last` that starts by `vaddr`, not counting empty ones. */
-static size_t search_between(const struct sfprof_sframe *sframe, size_t first, size_t last,
-			     uint64_t vaddr)
+OUT_OF_LINE size_t search_between(const struct sfprof_sframe *sframe, size_t first, size_t last,
+				  uint64_t vaddr)
 {
 	while (first < last) {
 		size_t middle = last - (last - first) / 2;
@@ -30,19 +30,22 @@ static size_t search_between(const struct sfprof_sframe *sframe, size_t first, s
 INLINE size_t search(const struct sfprof_sframe *sframe, uint64_t vaddr, enum layout layout)
 {
 	uint64_t bucket = (vaddr - sframe->low) >> sframe->shift;
-	size_t first, last, guess;
+	size_t first;
 
 	if (RARELY(!sframe->buckets))
 		return NOT_FOUND;
 	if (RARELY(bucket > sframe->last_bucket))
 		bucket = sframe->last_bucket;
 	first = sframe->buckets[bucket];
-	last = sframe->buckets[bucket + 1];
-	/* Most bytes of a bucket belong to a function that reaches over one of its two ends. */
-	guess = entry_vaddr(entry_at(sframe, last, layout)) <= vaddr ? last : first;
-	if (RARELY(!covers(entry_at(sframe, guess, layout), vaddr)))
+	/* Most bytes of a bucket belong to the function that its first byte does. */
+	if (RARELY(!covers(entry_at(sframe, first, layout), vaddr))) {
+		size_t last = sframe->buckets[bucket + 1];
+
+		if (covers(entry_at(sframe, last, layout), vaddr))
+			return last;
 		return search_between(sframe, first, last, vaddr);
-	return guess;
+	}
+	return first;
 }
 
 /* Bytes that a function's rows take, or a negative errno if they do not fit in the row area. */
@@ -120,35 +123,60 @@ static int keep_if_in_force(void *ctx, const struct sfprof_sframe_row *row)
 	return 0;
 }
 
-/* For a function with no rows, and the last few of the row area, where a wide load may not fit. */
-static __attribute__((noinline, cold)) int find_with_care(const struct sfprof_sframe *sframe,
-							  size_t index, uint32_t offset,
-							  struct sfprof_sframe_row *row)
-{
-	struct wanted_row wanted = { .offset = offset, .row = row };
-	int err = visit_rows(entry_at(sframe, index, LAYOUT_ANY), keep_if_in_force, &wanted);
-
-	if (err < 0)
-		return err;
-	return wanted.found ? 0 : -ENOENT;
-}
-
 /*
  * The last row that starts by `offset`, or NULL. Checks no bounds: the caller has seen that there
  * is room for rows of the greatest length. At a damaged row the scan stays put, and returns it.
+ *
+ * Neighbouring rows mostly have the same info byte. Within such a run the next row's address does
+ * not wait for the load of this one's length, which is what a plain scan spends its time on.
  */
 INLINE const uint8_t *scan_rows(const struct function *function, uint32_t offset)
 {
 	const uint8_t *lengths = row_bytes[function->start_log2];
-	const uint8_t *at = function->rows, *found = NULL;
+	const uint8_t *at = function->rows, *found;
 	size_t start_bytes = (size_t)1 << function->start_log2;
+	uint32_t left = function->row_count;
 
-	for (uint32_t left = function->row_count;
-	     left && unsigned_field(at, function->start_log2) <= offset; left--) {
-		found = at;
-		at += lengths[at[start_bytes]];
+	__builtin_prefetch(at + 64); /* the second cache line of a long function */
+	if (RARELY(unsigned_field(at, function->start_log2) > offset))
+		return NULL;
+	for (;;) {
+		unsigned info = at[start_bytes];
+		size_t stride = lengths[info];
+
+		do {
+			found = at;
+			at += stride;
+			if (!--left || unsigned_field(at, function->start_log2) > offset)
+				return found;
+		} while (at[start_bytes] == info);
 	}
-	return found;
+}
+
+INLINE int read_row(const struct table *table, const struct function *function, uint32_t offset,
+		    struct sfprof_sframe_row *row)
+{
+	const uint8_t *at = scan_rows(function, offset);
+
+	return RARELY(!at) ? -ENOENT : decode_row(table, function, at, row);
+}
+
+/* For a function with no rows, or so near the end of the row area that they must be measured. */
+OUT_OF_LINE int find_with_care(const struct sfprof_sframe *sframe, size_t index, uint32_t offset,
+			       struct sfprof_sframe_row *row)
+{
+	struct entry entry = entry_at(sframe, index, LAYOUT_ANY);
+	struct wanted_row wanted = { .offset = offset, .row = row };
+	struct function function;
+	int err = entry_function(entry, &function);
+	int64_t bytes = err ? err : measure_rows(&function);
+
+	if (bytes > 0 && (size_t)bytes + MAX_ROW_BYTES <= function.room)
+		return read_row(entry.table, &function, offset, row);
+	err = visit_rows(entry, keep_if_in_force, &wanted);
+	if (err < 0)
+		return err;
+	return wanted.found ? 0 : -ENOENT;
 }
 
 INLINE int find(const struct sfprof_sframe *sframe, uint64_t vaddr, struct sfprof_sframe_row *row,
@@ -157,7 +185,6 @@ INLINE int find(const struct sfprof_sframe *sframe, uint64_t vaddr, struct sfpro
 	size_t index = search(sframe, vaddr, layout);
 	struct function function;
 	struct entry entry;
-	const uint8_t *at;
 	uint32_t offset;
 	int err;
 
@@ -174,8 +201,7 @@ INLINE int find(const struct sfprof_sframe *sframe, uint64_t vaddr, struct sfpro
 	if (RARELY(!function.row_count ||
 		   (size_t)function.row_count * MAX_ROW_BYTES > function.room))
 		return find_with_care(sframe, index, offset, row);
-	at = scan_rows(&function, offset);
-	return RARELY(!at) ? -ENOENT : decode_row(entry.table, &function, at, row);
+	return read_row(entry.table, &function, offset, row);
 }
 
 int sfprof_sframe_find(const struct sfprof_sframe *sframe, uint64_t vaddr,

@@ -125,6 +125,8 @@ static struct table describe_table(const struct header *header, const uint8_t *a
 		.version = header->version,
 	};
 
+	if (!header->fixed_fp)
+		table.usual_words = header->fixed_ra ? 2 : 3;
 	if (aarch64)
 		table.flag_mask |= SFPROF_SFRAME_KEY_B | SFPROF_SFRAME_RA_SIGNED;
 	if (header->version == 3)

@@ -8,6 +8,7 @@
 #include <sfprof/sframe.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 /* Each compiles to one load, at any alignment. */
@@ -45,6 +46,7 @@ struct table {
 	struct sfprof_sframe_rule fixed_fp, fixed_ra;
 	uint16_t cfa_regs[2]; /* FP, SP */
 	uint8_t version;
+	uint8_t usual_words; /* the most in a row that is decoded inline: 2, 3, or 0 for none */
 };
 
 struct sorted_entry {

@@ -17,26 +17,22 @@ enum {
  * Fields of any width are read with one 4-byte load and no branch, so the bytes that follow must be
  * readable too: MAX_ROW_BYTES from the start of a row always do.
  */
-INLINE uint32_t field_in_high_bits(const uint8_t *at, unsigned spare_bits)
-{
-	return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? load_u32(at) << spare_bits
-							 : load_u32(at);
-}
+static const uint8_t spare_bits[] = { 24, 16, 0 };
 
 INLINE uint32_t unsigned_field(const uint8_t *at, unsigned log2)
 {
-	unsigned spare_bits = 32 - (8U << log2);
+	static const uint32_t masks[] = { UINT8_MAX, UINT16_MAX, UINT32_MAX };
 
 	if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
-		return load_u32(at) & (UINT32_MAX >> spare_bits);
-	return load_u32(at) >> spare_bits;
+		return load_u32(at) & masks[log2];
+	return load_u32(at) >> spare_bits[log2];
 }
 
 INLINE int32_t signed_field(const uint8_t *at, unsigned log2)
 {
-	unsigned spare_bits = 32 - (8U << log2);
+	unsigned to_top = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? spare_bits[log2] : 0;
 
-	return (int32_t)field_in_high_bits(at, spare_bits) >> spare_bits;
+	return (int32_t)(load_u32(at) << to_top) >> spare_bits[log2];
 }
 
 /* A row's length, by start_log2 and info byte. 0 if no row can have that info byte. */
@@ -91,16 +87,46 @@ static inline int decode_flexible(const uint8_t *words, unsigned count, unsigned
 	return used == count ? 0 : -EBADMSG;
 }
 
+INLINE struct sfprof_sframe_rule cfa_rule(const struct table *table, unsigned info,
+					  const uint8_t *words)
+{
+	return (struct sfprof_sframe_rule){ .offset = signed_field(words, INFO_WORD_LOG2(info)),
+					    .reg = table->cfa_regs[info & INFO_CFA_ON_SP],
+					    .how = SFPROF_SFRAME_REG_PLUS };
+}
+
 /* Whether a row has this word is a coin toss, so it is chosen with a mask and not a branch. */
-INLINE struct sfprof_sframe_rule slot_or(struct sfprof_sframe_rule absent, bool present,
-					 int32_t offset)
+INLINE struct sfprof_sframe_rule slot_if(bool present, int32_t offset)
 {
 	int32_t mask = -(int32_t)present;
 
-	return (struct sfprof_sframe_rule){
-		.offset = (offset & mask) | (absent.offset & ~mask),
-		.how = (uint16_t)((SFPROF_SFRAME_AT_CFA & mask) | absent.how),
-	};
+	_Static_assert(SFPROF_SFRAME_UNCHANGED == 0, "a cleared rule changes nothing");
+	return (struct sfprof_sframe_rule){ .offset = offset & mask,
+					    .how = (uint16_t)(SFPROF_SFRAME_AT_CFA & mask) };
+}
+
+/* Any row at all. `words` follows its info byte. */
+OUT_OF_LINE int decode_rules(const struct table *table, const uint8_t *words,
+			     struct sfprof_sframe_row *row)
+{
+	unsigned info = words[-1], count = INFO_WORDS(info), log2 = INFO_WORD_LOG2(info), used = 1;
+
+	if (!row_bytes[0][info])
+		return -EBADMSG;
+	if (!count) {
+		set_outermost(row);
+		return table->version > 1 ? 0 : -EBADMSG;
+	}
+	row->ra = table->fixed_ra;
+	row->fp = table->fixed_fp;
+	if (row->flags & SFPROF_SFRAME_FLEXIBLE)
+		return decode_flexible(words, count, log2, row);
+	row->cfa = cfa_rule(table, info, words);
+	if (used < count && !table->fixed_ra.how)
+		row->ra = slot_if(true, signed_field(words + (used++ << log2), log2));
+	if (used < count)
+		row->fp = slot_if(true, signed_field(words + (used++ << log2), log2));
+	return used == count ? 0 : -EBADMSG;
 }
 
 /* Fills in all but row->function. MAX_ROW_BYTES must be readable at `at`. */
@@ -109,30 +135,20 @@ INLINE int decode_row(const struct table *table, const struct function *function
 {
 	const uint8_t *words = at + (1U << function->start_log2) + 1;
 	unsigned info = words[-1], count = INFO_WORDS(info), log2 = INFO_WORD_LOG2(info);
-	unsigned fp_word = table->fixed_ra.offset ? 1 : 2;
 
-	if (RARELY(!row_bytes[0][info]))
-		return -EBADMSG;
 	row->start = unsigned_field(at, function->start_log2);
 	row->flags = function->flags |
 		     ((info / INFO_RA_SIGNED * SFPROF_SFRAME_RA_SIGNED) & table->flag_mask);
-	row->ra = table->fixed_ra;
-	if (RARELY(!count)) {
-		set_outermost(row);
-		return table->version > 1 ? 0 : -EBADMSG;
+	if (RARELY(count - 1 >= table->usual_words || log2 > 2 ||
+		   function->flags & SFPROF_SFRAME_FLEXIBLE))
+		return decode_rules(table, words, row);
+	row->cfa = cfa_rule(table, info, words);
+	if (table->usual_words == 2) {
+		row->ra = table->fixed_ra;
+		row->fp = slot_if(count > 1, signed_field(words + (1U << log2), log2));
+	} else {
+		row->ra = slot_if(count > 1, signed_field(words + (1U << log2), log2));
+		row->fp = slot_if(count > 2, signed_field(words + (2U << log2), log2));
 	}
-	if (RARELY(function->flags & SFPROF_SFRAME_FLEXIBLE)) {
-		row->fp = table->fixed_fp;
-		return decode_flexible(words, count, log2, row);
-	}
-	if (RARELY(count > fp_word + 1))
-		return -EBADMSG;
-	row->cfa = (struct sfprof_sframe_rule){ .offset = signed_field(words, log2),
-						.reg = table->cfa_regs[info & INFO_CFA_ON_SP],
-						.how = SFPROF_SFRAME_REG_PLUS };
-	if (fp_word == 2)
-		row->ra = slot_or(row->ra, count > 1, signed_field(words + (1U << log2), log2));
-	row->fp = slot_or(table->fixed_fp, count > fp_word,
-			  signed_field(words + (fp_word << log2), log2));
 	return 0;
 }

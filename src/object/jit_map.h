@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/diag.h"
+#include "base/string_pool.h"
 #include "object/root.h"
 
 struct jit_map;
@@ -13,3 +14,11 @@ void jit_map_unref(struct jit_map *map);
 
 /* Takes hold of the file if it has appeared, so that its deletion loses nothing. Cheap. */
 void jit_map_poll(struct jit_map *map);
+
+/*
+ * Names `count` addresses, which must be in ascending order, from the file as it is now. Of the
+ * lines that cover an address the last one wins. `names[i]` becomes a string of `pool`, or NULL.
+ * Fails only with -ENOMEM.
+ */
+int jit_map_names(struct jit_map *map, const uint64_t *addrs, size_t count,
+		  struct string_pool *pool, const char **names);

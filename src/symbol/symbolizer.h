@@ -30,7 +30,10 @@ struct symbolizer_options {
 
 struct symbolizer;
 
-/* Borrows what the options point to. What it keeps between profiles is bounded. */
+/*
+ * Borrows what the options point to. What it keeps between profiles is bounded. -ENOTSUP, after a
+ * warning that says why, if `debuginfod` is set and this build or machine lacks its library.
+ */
 int symbolizer_new(const struct symbolizer_options *options, struct symbolizer **out);
 void symbolizer_free(struct symbolizer *symbolizer);
 

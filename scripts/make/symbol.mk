@@ -1,0 +1,2 @@
+# MiniDebugInfo. libdw needs liblzma too, but puts no limit on what it inflates.
+LIBS += -llzma

@@ -1,0 +1,21 @@
+/* Finds the separate file that holds an object's symbols and DWARF, and checks that it matches. */
+#pragma once
+
+#include "object/object.h"
+
+struct debuginfod;
+
+/* Zeroed means the usual places: beside the object, and /usr/lib/debug of its root and of ours. */
+struct debug_search {
+	const char *const *dirs; /* the user's, which come first */
+	size_t dir_count;
+	struct debuginfod *debuginfod; /* the last resort; may be NULL */
+	const struct diag *diag;
+};
+
+/* A new reference, or NULL. If all that it found was stale or damaged, it warns. */
+struct object *debug_file_find(const struct debug_search *search, struct object *object);
+/* The same for the file that `dwz` made `debug_file` share with others, which it calls `link`. */
+struct object *debug_file_find_shared(const struct debug_search *search, struct object *object,
+				      struct object *debug_file, const char *link,
+				      const char *build_id);

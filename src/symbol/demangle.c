@@ -1,0 +1,263 @@
+#include "symbol/demangle.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "symbol/rust_name.h"
+
+#define CXXFILT_OPTIONS (DMGL_PARAMS | DMGL_ANSI | DMGL_VERBOSE)
+#define MAX_TREE_DEPTH 512
+#define MAX_TREE_NODES 65536 /* with each back-reference expanded */
+#define MAX_AMBIGUOUS_PARAMETERS 8
+
+struct printer {
+	jmp_buf give_up; /* libiberty has no other way to be stopped */
+	const struct demangle_component *nodes, *nodes_end;
+	size_t visits_left;
+	size_t len;
+	char text[DEMANGLE_MAX_OUTPUT + 1];
+};
+
+static void put_bytes(const char *bytes, size_t len, void *ctx)
+{
+	struct printer *printer = ctx;
+
+	if (len > DEMANGLE_MAX_OUTPUT - printer->len)
+		longjmp(printer->give_up, 1);
+	memcpy(printer->text + printer->len, bytes, len);
+	printer->len += len;
+}
+
+static void put(struct printer *printer, const char *text)
+{
+	put_bytes(text, strlen(text), printer);
+}
+
+/* libiberty allocates while it prints a non-ASCII identifier: give up at the piece after it. */
+static void put_rust_bytes(const char *bytes, size_t len, void *ctx)
+{
+	struct printer *printer = ctx;
+	size_t room = DEMANGLE_MAX_OUTPUT - printer->len;
+	bool ascii = true;
+
+	for (size_t i = 0; len > room && i < len; i++)
+		ascii &= isascii(bytes[i]);
+	put_bytes(bytes, ascii ? len : room, printer);
+}
+
+static void count_visit(struct printer *printer, unsigned depth)
+{
+	if (depth > MAX_TREE_DEPTH || !printer->visits_left--)
+		longjmp(printer->give_up, 1);
+}
+
+/*
+ * Back-references make a graph that can be exponentially larger than the name, and libiberty
+ * searches parts of it without printing anything. So measure it first.
+ */
+// NOLINTNEXTLINE(misc-no-recursion): count_visit() bounds the depth
+static void check_size(struct printer *printer, const struct demangle_component *node,
+		       unsigned depth)
+{
+	/* A kind of leaf from a later libiberty has other things where the children would be. */
+	if (node < printer->nodes || node >= printer->nodes_end)
+		return;
+	count_visit(printer, depth);
+	switch (node->type) {
+	case DEMANGLE_COMPONENT_NAME:
+	case DEMANGLE_COMPONENT_SUB_STD:
+	case DEMANGLE_COMPONENT_OPERATOR:
+	case DEMANGLE_COMPONENT_BUILTIN_TYPE:
+	case DEMANGLE_COMPONENT_FIXED_TYPE:
+	case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+	case DEMANGLE_COMPONENT_FUNCTION_PARAM:
+	case DEMANGLE_COMPONENT_CHARACTER:
+	case DEMANGLE_COMPONENT_NUMBER:
+	case DEMANGLE_COMPONENT_UNNAMED_TYPE:
+	case DEMANGLE_COMPONENT_EXTENDED_OPERATOR:
+	case DEMANGLE_COMPONENT_CTOR:
+	case DEMANGLE_COMPONENT_DTOR:
+		break;
+	case DEMANGLE_COMPONENT_LAMBDA:
+	case DEMANGLE_COMPONENT_DEFAULT_ARG:
+		check_size(printer, node->u.s_unary_num.sub, depth + 1);
+		break;
+	default:
+		check_size(printer, node->u.s_binary.left, depth + 1);
+		check_size(printer, node->u.s_binary.right, depth + 1);
+	}
+}
+
+static void print_whole(struct printer *printer, struct demangle_component *node)
+{
+	check_size(printer, node, 0);
+	if (!cplus_demangle_print_callback(CXXFILT_OPTIONS, node, put_bytes, printer))
+		longjmp(printer->give_up, 1);
+}
+
+/* The nodes whose short form is their left child between two fixed texts. */
+static const struct wrapper {
+	enum demangle_component_type type;
+	const char *before, *after;
+} wrappers[] = {
+	{ DEMANGLE_COMPONENT_TEMPLATE, "", "" },
+	{ DEMANGLE_COMPONENT_TYPED_NAME, "", "" },
+	{ DEMANGLE_COMPONENT_TAGGED_NAME, "", "" },
+	{ DEMANGLE_COMPONENT_CONST_THIS, "", "" },
+	{ DEMANGLE_COMPONENT_VOLATILE_THIS, "", "" },
+	{ DEMANGLE_COMPONENT_RESTRICT_THIS, "", "" },
+	{ DEMANGLE_COMPONENT_REFERENCE_THIS, "", "" },
+	{ DEMANGLE_COMPONENT_RVALUE_REFERENCE_THIS, "", "" },
+	{ DEMANGLE_COMPONENT_CONVERSION, "operator ", "" },
+	{ DEMANGLE_COMPONENT_POINTER, "", "*" },
+	{ DEMANGLE_COMPONENT_REFERENCE, "", "&" },
+	{ DEMANGLE_COMPONENT_RVALUE_REFERENCE, "", "&&" },
+	{ DEMANGLE_COMPONENT_CONST, "", " const" },
+	{ DEMANGLE_COMPONENT_THUNK, "non-virtual thunk to ", "" },
+	{ DEMANGLE_COMPONENT_VIRTUAL_THUNK, "virtual thunk to ", "" },
+	{ DEMANGLE_COMPONENT_COVARIANT_THUNK, "covariant return thunk to ", "" },
+	{ DEMANGLE_COMPONENT_TRANSACTION_CLONE, "transaction clone for ", "" },
+	{ DEMANGLE_COMPONENT_NONTRANSACTION_CLONE, "non-transaction clone for ", "" },
+	{ DEMANGLE_COMPONENT_TLS_INIT, "TLS init function for ", "" },
+	{ DEMANGLE_COMPONENT_TLS_WRAPPER, "TLS wrapper function for ", "" },
+};
+
+static const struct wrapper *wrapper_of(const struct demangle_component *node)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
+		if (wrappers[i].type != node->type)
+			continue;
+		/* C's declarators put the star of these in the middle. */
+		const struct demangle_component *inner = node->u.s_binary.left;
+		bool is_declarator = inner && (inner->type == DEMANGLE_COMPONENT_FUNCTION_TYPE ||
+					       inner->type == DEMANGLE_COMPONENT_ARRAY_TYPE);
+
+		return inner && !(is_declarator && *wrappers[i].after) ? &wrappers[i] : NULL;
+	}
+	return NULL;
+}
+
+/* Works on the parse tree, because in text "<" may be a bracket, an operator or a comparison. */
+// NOLINTNEXTLINE(misc-no-recursion): count_visit() bounds the depth
+static void print_short(struct printer *printer, struct demangle_component *node, unsigned depth)
+{
+	const struct wrapper *wrapper;
+	char lambda[32];
+
+	if (!node)
+		longjmp(printer->give_up, 1);
+	count_visit(printer, depth);
+	switch (node->type) {
+	case DEMANGLE_COMPONENT_NAME:
+		put_bytes(node->u.s_name.s, (size_t)node->u.s_name.len, printer);
+		break;
+	case DEMANGLE_COMPONENT_SUB_STD:
+		put_bytes(node->u.s_string.string, strcspn(node->u.s_string.string, "<"), printer);
+		break;
+	case DEMANGLE_COMPONENT_QUAL_NAME:
+	case DEMANGLE_COMPONENT_LOCAL_NAME:
+		print_short(printer, node->u.s_binary.left, depth + 1);
+		put(printer, "::");
+		print_short(printer, node->u.s_binary.right, depth + 1);
+		break;
+	case DEMANGLE_COMPONENT_LAMBDA:
+		snprintf(lambda, sizeof(lambda), "{lambda#%ld}", node->u.s_unary_num.num + 1L);
+		put(printer, lambda);
+		break;
+	case DEMANGLE_COMPONENT_DEFAULT_ARG:
+		print_short(printer, node->u.s_unary_num.sub, depth + 1);
+		break;
+	case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+		put(printer, "T");
+		break;
+	default:
+		wrapper = wrapper_of(node);
+		if (!wrapper) {
+			print_whole(printer, node);
+			break;
+		}
+		put(printer, wrapper->before);
+		print_short(printer, node->u.s_binary.left, depth + 1);
+		put(printer, wrapper->after);
+	}
+}
+
+/* Within a conversion operator, each nested "T_I" makes the parser read the rest twice. */
+static bool parses_quickly(const char *mangled)
+{
+	unsigned ambiguous = 0;
+
+	for (const char *at = strstr(mangled, "cv"); at && (at = strchr(at + 1, 'T'));)
+		ambiguous += !strncmp(at + 1 + strspn(at + 1, "0123456789"), "_I", 2);
+	return ambiguous <= MAX_AMBIGUOUS_PARAMETERS;
+}
+
+static bool print_tree(struct printer *printer, struct demangle_component *tree, bool shorten)
+{
+	printer->len = 0;
+	printer->visits_left = MAX_TREE_NODES;
+	if (setjmp(printer->give_up))
+		return false;
+	if (shorten)
+		print_short(printer, tree, 0);
+	else
+		print_whole(printer, tree);
+	return true;
+}
+
+static bool print_cxx(struct printer *printer, const char *mangled, bool shorten)
+{
+	if (!parses_quickly(mangled))
+		return false;
+
+	void *memory = NULL;
+	struct demangle_component *tree = cplus_demangle_v3_components(
+		mangled, shorten ? DMGL_ANSI : CXXFILT_OPTIONS, &memory);
+
+	if (!tree)
+		return false;
+	/* The parser takes its nodes from one array, with two for each character. */
+	printer->nodes = memory;
+	printer->nodes_end = printer->nodes + 2 * strlen(mangled);
+
+	bool printed = print_tree(printer, tree, shorten);
+
+	free(memory);
+	return printed;
+}
+
+static bool print_rust(struct printer *printer, const char *mangled, bool shorten)
+{
+	printer->len = 0;
+	if (setjmp(printer->give_up))
+		return false;
+	if (!rust_demangle_callback(mangled, shorten ? 0 : CXXFILT_OPTIONS, put_rust_bytes,
+				    printer) ||
+	    printer->len == DEMANGLE_MAX_OUTPUT)
+		return false;
+	printer->text[printer->len] = '\0';
+	if (shorten)
+		printer->len = rust_name_shorten(printer->text);
+	return true;
+}
+
+int demangle(const char *mangled, bool shorten, char **out)
+{
+	struct printer printer;
+
+	if (mangled[0] != '_' || (mangled[1] != 'Z' && mangled[1] != 'R') ||
+	    strlen(mangled) > DEMANGLE_MAX_INPUT)
+		return -EINVAL;
+	/* Rust first: its older mangling is also valid C++. */
+	if (!print_rust(&printer, mangled, shorten) && !print_cxx(&printer, mangled, shorten))
+		return -EINVAL;
+	if (!printer.len || !printer.text[0])
+		return -EINVAL;
+	*out = strndup(printer.text, printer.len);
+	return *out ? 0 : -ENOMEM;
+}

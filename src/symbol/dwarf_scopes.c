@@ -1,0 +1,122 @@
+#include "symbol/dwarf_scopes.h"
+
+#include <dwarf.h>
+
+#include "base/search.h"
+
+#define MAX_DEPTH 512
+#define MAX_STEPS (1 << 26) /* entries, ranges and addresses visited in one unit */
+
+struct walk {
+	struct dwarf_scopes *scopes;
+	const uint64_t *vaddrs;
+	size_t count, unplaced;
+	long steps_left;
+	bool everywhere; /* also within types and other functions, where local classes are */
+};
+
+/* Makes `die` the innermost scope of those addresses in it that are now in `caller`. */
+static int claim(struct walk *walk, Dwarf_Die *die, uint32_t caller, uint32_t *scope)
+{
+	struct dwarf_scopes *scopes = walk->scopes;
+	Dwarf_Addr base, start, end;
+
+	*scope = SCOPE_NONE;
+	for (ptrdiff_t at = 0;
+	     walk->steps_left-- > 0 && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		if (!dwarf_range_is_live(start, end))
+			continue;
+		for (size_t i =
+			     count_keys_below(walk->vaddrs, walk->count, sizeof(uint64_t), start);
+		     i < walk->count && walk->vaddrs[i] < end; i++, walk->steps_left--) {
+			if (scopes->innermost[i] != caller)
+				continue;
+			if (*scope == SCOPE_NONE) {
+				if (vec_push(&scopes->all, (struct dwarf_scope){ *die, caller }))
+					return -ENOMEM;
+				*scope = (uint32_t)scopes->all.len - 1;
+			}
+			scopes->innermost[i] = *scope;
+			walk->unplaced -= caller == SCOPE_NONE;
+		}
+	}
+	return 0;
+}
+
+/* Says whether the children of `die` need a visit, and moves `*scope` to the one they are in. */
+static int enter(struct walk *walk, Dwarf_Die *die, uint32_t *scope, bool *descend)
+{
+	int err = 0;
+
+	*descend = false;
+	switch (dwarf_tag(die)) {
+	case DW_TAG_subprogram:
+		err = claim(walk, die, SCOPE_NONE, scope);
+		*descend = *scope != SCOPE_NONE || walk->everywhere;
+		break;
+	case DW_TAG_inlined_subroutine:
+		if (*scope != SCOPE_NONE)
+			err = claim(walk, die, *scope, scope);
+		*descend = *scope != SCOPE_NONE;
+		break;
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+	case DW_TAG_lexical_block:
+	case DW_TAG_try_block:
+	case DW_TAG_catch_block:
+		*descend = true;
+		break;
+	case DW_TAG_class_type:
+	case DW_TAG_structure_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		*descend = walk->everywhere;
+		break;
+	default:
+		break;
+	}
+	return err;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): at most MAX_DEPTH deep
+static int walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t scope, unsigned depth)
+{
+	Dwarf_Die die;
+	int err = 0;
+
+	if (depth > MAX_DEPTH || dwarf_child(parent, &die))
+		return 0;
+	do {
+		uint32_t inner = scope;
+		bool descend;
+
+		err = enter(walk, &die, &inner, &descend);
+		if (!err && descend)
+			err = walk_children(walk, &die, inner, depth + 1);
+	} while (!err && (walk->unplaced || scope != SCOPE_NONE) && walk->steps_left-- > 0 &&
+		 !dwarf_siblingof(&die, &die));
+	return err;
+}
+
+int dwarf_scopes_find(struct dwarf_scopes *scopes, Dwarf_Die *unit, const uint64_t *vaddrs,
+		      size_t count)
+{
+	struct walk walk = { scopes, vaddrs, count, .unplaced = count, .steps_left = MAX_STEPS };
+
+	scopes->innermost = calloc(count + 1, sizeof(*scopes->innermost));
+	if (!scopes->innermost)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		scopes->innermost[i] = SCOPE_NONE;
+
+	int err = walk_children(&walk, unit, SCOPE_NONE, 0);
+
+	walk.everywhere = true;
+	return err || !walk.unplaced ? err : walk_children(&walk, unit, SCOPE_NONE, 0);
+}
+
+void dwarf_scopes_free(struct dwarf_scopes *scopes)
+{
+	vec_free(&scopes->all);
+	free(scopes->innermost);
+}

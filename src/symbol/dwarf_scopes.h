@@ -1,0 +1,32 @@
+/*
+ * The functions and inlined calls around many addresses, in one walk of a unit. dwarf_getscopes()
+ * would walk the unit again for each address.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/vec.h"
+
+#define SCOPE_NONE UINT32_MAX
+
+struct dwarf_scope {
+	Dwarf_Die die;
+	uint32_t caller; /* what it was inlined into, or SCOPE_NONE for a real function */
+};
+
+struct dwarf_scopes {
+	VEC(struct dwarf_scope) all;
+	uint32_t *innermost; /* for each address, a scope or SCOPE_NONE */
+};
+
+/* Fills zeroed `scopes`, to be freed even on failure. `vaddrs` ascend. 0 or -ENOMEM. */
+int dwarf_scopes_find(struct dwarf_scopes *scopes, Dwarf_Die *unit, const uint64_t *vaddrs,
+		      size_t count);
+void dwarf_scopes_free(struct dwarf_scopes *scopes);
+
+/* Linkers move the ranges of code that they discarded to address 0, or to the very end. */
+static inline bool dwarf_range_is_live(uint64_t start, uint64_t end)
+{
+	return start > 1 && start < end;
+}

@@ -1,0 +1,190 @@
+#include "symbol/name_style.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/util.h"
+#include "symbol/demangle.h"
+
+static bool ends_with(const char *text, size_t len, const char *suffix)
+{
+	size_t suffix_len = strlen(suffix);
+
+	return len > suffix_len && !memcmp(text + len - suffix_len, suffix, suffix_len);
+}
+
+/* `len` less the last piece suffix, if there is one. */
+static size_t drop_piece_suffix(const char *name, size_t len)
+{
+	static const char *const numbered[] = { ".cold.",      ".part.",	".isra.",
+						".constprop.", ".llvm.",	".lto_priv.",
+						".clone.",     ".specialized.", ".__uniq.",
+						".localalias." };
+	static const char *const plain[] = { ".cold", ".localalias" };
+	size_t stem = len;
+
+	while (stem && isdigit((unsigned char)name[stem - 1]))
+		stem--;
+	const char *const *suffixes = stem < len ? numbered : plain;
+	size_t count = stem < len ? ARRAY_LEN(numbered) : ARRAY_LEN(plain);
+
+	for (size_t i = 0; i < count; i++)
+		if (ends_with(name, stem, suffixes[i]))
+			return stem - strlen(suffixes[i]);
+	return len;
+}
+
+size_t name_base_len(const char *raw_name)
+{
+	size_t len = strlen(raw_name);
+
+	for (size_t shorter; (shorter = drop_piece_suffix(raw_name, len)) < len;)
+		len = shorter;
+	return len;
+}
+
+/* DWARF calls a function with no linkage name "sort<int*>" or "operator< <Key>". */
+static void drop_template_arguments(char *name)
+{
+	static const char identifier[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_~{}#";
+	size_t len = strspn(name, identifier);
+
+	if (!len || !ends_with(name, strlen(name), ">"))
+		return;
+	if (len == strlen("operator") && !memcmp(name, "operator", len)) {
+		if (!strncmp(name + len, "<=>", 3))
+			len += 3;
+		else if (name[len] == '<')
+			len += strspn(name + len, "<=");
+		else
+			len += strcspn(name + len, "<");
+		if (name[len] == ' ' && name[len + 1] == '<')
+			name[len] = '\0';
+	}
+	if (name[len] == '<')
+		name[len] = '\0';
+}
+
+/* "slices.Sort[go.shape.[]int]" becomes "slices.Sort[...]", as in Go's own tracebacks. */
+static void drop_go_shapes(char *name)
+{
+	char *open = strstr(name, "[go.shape.");
+	const char *close = open ? strrchr(open, ']') : NULL;
+
+	if (close)
+		memmove(mempcpy(open, "[...", 4), close, strlen(close) + 1);
+}
+
+/* Takes over `name`. */
+static char *demangle_or_keep(char *name, enum name_style style)
+{
+	char *readable = NULL;
+	int err = demangle(name, style == NAMES_SHORT, &readable);
+
+	if (err == -EINVAL)
+		return name;
+	free(name);
+	return readable;
+}
+
+char *name_in_style(const char *raw_name, enum name_style style)
+{
+	if (style == NAMES_RAW)
+		return strdup(raw_name);
+
+	size_t len = strlen(raw_name);
+	bool is_stub = ends_with(raw_name, len, NAME_PLT_SUFFIX);
+	char *name = strndup(raw_name, is_stub ? len - strlen(NAME_PLT_SUFFIX) : len);
+
+	if (!name)
+		return NULL;
+	if (style == NAMES_SHORT) {
+		name[name_base_len(name)] = '\0';
+		drop_template_arguments(name);
+		drop_go_shapes(name);
+	}
+	name = demangle_or_keep(name, style);
+	if (!name || !is_stub)
+		return name;
+
+	char *stub;
+
+	if (asprintf(&stub, "%s" NAME_PLT_SUFFIX, name) < 0)
+		stub = NULL;
+	free(name);
+	return stub;
+}
+
+char *runtime_name_in_style(const char *raw_name, enum name_style style)
+{
+	char *name = strdup(raw_name);
+
+	if (!name || style == NAMES_RAW)
+		return name;
+	if (style == NAMES_SHORT)
+		drop_go_shapes(name);
+	return demangle_or_keep(name, style);
+}
+
+static uint32_t outer_function(const struct named *named, const struct named_location *location)
+{
+	return named->lines.at[location->first_line + location->line_count - 1].function;
+}
+
+/* Flags the functions that a runtime named. Go's are those that share a mapping with its runtime.
+ */
+static int flag_runtime_functions(const struct named *named, bool *by_runtime)
+{
+	size_t unmapped = named->mappings.len;
+	bool *is_go = calloc(unmapped + 1, sizeof(*is_go));
+
+	if (!is_go)
+		return -ENOMEM;
+	for (size_t i = 0; i < named->locations.len; i++) {
+		const struct named_location *location = &named->locations.at[i];
+		const char *name = named->functions.at[outer_function(named, location)].raw_name;
+
+		if (!strcmp(name, "runtime.goexit") || !strcmp(name, "runtime.main"))
+			is_go[MIN(location->mapping, unmapped)] = true;
+	}
+	for (size_t i = 0; i < named->locations.len; i++) {
+		const struct named_location *location = &named->locations.at[i];
+
+		if (location->kind != NAMED_JIT && !is_go[MIN(location->mapping, unmapped)])
+			continue;
+		for (uint32_t line = 0; line < location->line_count; line++)
+			by_runtime[named->lines.at[location->first_line + line].function] = true;
+	}
+	free(is_go);
+	return 0;
+}
+
+static int restyle_function(struct named *named, struct named_function *function, bool by_runtime,
+			    enum name_style style)
+{
+	if (!*function->raw_name)
+		return 0;
+
+	char *name = by_runtime ? runtime_name_in_style(function->raw_name, style)
+				: name_in_style(function->raw_name, style);
+	const char *kept = name ? named_string(named, name) : NULL;
+
+	free(name);
+	if (!kept)
+		return -ENOMEM;
+	function->name = kept;
+	return 0;
+}
+
+int names_restyle(struct named *named, enum name_style style)
+{
+	bool *by_runtime = calloc(named->functions.len + 1, sizeof(*by_runtime));
+	int err = by_runtime ? flag_runtime_functions(named, by_runtime) : -ENOMEM;
+
+	for (size_t i = 0; !err && i < named->functions.len; i++)
+		err = restyle_function(named, &named->functions.at[i], by_runtime[i], style);
+	free(by_runtime);
+	return err;
+}

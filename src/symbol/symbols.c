@@ -1,0 +1,296 @@
+#include "symbol/symbols.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/string_pool.h"
+#include "base/u64map.h"
+#include "object/go_table.h"
+#include "symbol/mini_debug.h"
+#include "symbol/name_style.h"
+#include "symbol/plt.h"
+#include "symbol/symbol_table.h"
+#include "unwind/tables.h"
+
+#define NAME_OVERHEAD_BYTES 64
+
+struct symbols {
+	struct object *object;
+	const struct debug_search *search;
+	const char *source;
+	const struct go_table *go;
+	struct symbol_table table;
+	struct symbol_file dynamic;
+	struct plt plt;
+	struct object *debug_file, *mini_debug;
+	bool debug_file_sought;
+
+	struct string_pool names;
+	struct u64map names_by_vaddr; /* "" if it has none */
+	size_t name_bytes;
+};
+
+struct object *symbols_debug_file(struct symbols *symbols)
+{
+	if (!symbols->debug_file_sought)
+		symbols->debug_file = debug_file_find(symbols->search, symbols->object);
+	symbols->debug_file_sought = true;
+	return symbols->debug_file;
+}
+
+/* -ENOENT if `from`, which may be NULL, has no such table or a damaged one. */
+static int add_table(struct symbols *symbols, struct object *from, uint32_t type,
+		     const char *source)
+{
+	struct symbol_file file;
+
+	if (!from || !symbol_file_find(from, type, &file))
+		return -ENOENT;
+
+	int err = symbol_table_add(&symbols->table, &file);
+
+	if (!err && !symbols->source)
+		symbols->source = source;
+	if (err == -EBADMSG || err == -EFBIG)
+		object_warn(from, "its symbol table is damaged or too large, and gives no names. "
+				  "Rebuild or reinstall it.");
+	return err && err != -ENOMEM ? -ENOENT : err;
+}
+
+static int add_debug_table(struct symbols *symbols)
+{
+	struct object *file = symbols_debug_file(symbols);
+
+	return add_table(symbols, file, SHT_SYMTAB, file ? object_path(file) : NULL);
+}
+
+static int add_full_table(struct symbols *symbols)
+{
+	/* Beside a debug link, the object's own table may have been thinned out. */
+	bool has_link = object_section(symbols->object, ".gnu_debuglink");
+	int err = has_link ? add_debug_table(symbols) : -ENOENT;
+
+	if (err == -ENOENT)
+		err = add_table(symbols, symbols->object, SHT_SYMTAB, ".symtab");
+	if (err == -ENOENT && !has_link)
+		err = add_debug_table(symbols);
+	if (err == -ENOENT) {
+		symbols->mini_debug = mini_debug_open(symbols->object);
+		err = add_table(symbols, symbols->mini_debug, SHT_SYMTAB, "MiniDebugInfo");
+	}
+	return err;
+}
+
+static int load(struct symbols *symbols)
+{
+	if (add_full_table(symbols) == -ENOMEM)
+		return -ENOMEM;
+	symbols->go = go_table_of(symbols->object);
+	if (symbols->go && !symbols->source)
+		symbols->source = ".gopclntab";
+	symbol_file_find(symbols->object, SHT_DYNSYM, &symbols->dynamic);
+	if (add_table(symbols, symbols->object, SHT_DYNSYM, ".dynsym") == -ENOMEM)
+		return -ENOMEM;
+	return symbol_table_sort(&symbols->table);
+}
+
+int symbols_new(struct object *object, const struct debug_search *search, struct symbols **out)
+{
+	static const struct debug_search usual_places;
+	struct symbols *symbols = calloc(1, sizeof(*symbols));
+
+	if (!symbols)
+		return -ENOMEM;
+	symbols->object = object;
+	symbols->search = search ? search : &usual_places;
+
+	int err = load(symbols);
+
+	if (err)
+		symbols_free(symbols);
+	else
+		*out = symbols;
+	return err;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+	if (!symbols)
+		return;
+	symbol_table_free(&symbols->table);
+	plt_free(&symbols->plt);
+	object_unref(symbols->debug_file);
+	object_unref(symbols->mini_debug);
+	string_pool_free(&symbols->names);
+	u64map_free(&symbols->names_by_vaddr);
+	free(symbols);
+}
+
+static bool recall_name(const struct symbols *symbols, struct symbol *symbol)
+{
+	symbol->name = u64map_get(&symbols->names_by_vaddr, symbol->vaddr);
+	return symbol->name;
+}
+
+/* Takes over `name`, which may be NULL. Leaves `symbol->name` NULL without memory. */
+static void keep_name(struct symbols *symbols, struct symbol *symbol, char *name)
+{
+	size_t len = name ? strlen(name) : 0;
+
+	symbol->name = string_pool_add(&symbols->names, name ? name : "", len);
+	if (symbol->name &&
+	    u64map_put(&symbols->names_by_vaddr, symbol->vaddr, (void *)symbol->name))
+		symbol->name = NULL;
+	symbols->name_bytes += len + NAME_OVERHEAD_BYTES;
+	free(name);
+}
+
+static int outcome(const struct symbol *symbol)
+{
+	if (!symbol->name)
+		return -ENOMEM;
+	return *symbol->name ? 0 : -ENOENT;
+}
+
+static int from_go(struct symbols *symbols, const struct go_function *function, struct symbol *out)
+{
+	char name[GO_NAME_BYTES];
+
+	*out = (struct symbol){ function->entry, function->end - function->entry, .is_go = true };
+	if (!recall_name(symbols, out))
+		keep_name(symbols, out,
+			  go_table_name(symbols->go, function, name) ? strdup(name) : NULL);
+	return outcome(out);
+}
+
+static int from_entry(struct symbols *symbols, const struct symbol_entry *entry, struct symbol *out)
+{
+	*out = (struct symbol){ .vaddr = entry->vaddr, .bytes = entry->bytes };
+	if (!recall_name(symbols, out))
+		keep_name(symbols, out, symbol_table_name(&symbols->table, entry));
+	return outcome(out);
+}
+
+static char *stub_target_name(const struct symbols *symbols, const struct plt_target *target)
+{
+	const struct symbol_file *dynamic = &symbols->dynamic;
+	uint64_t off = (uint64_t)target->symbol * sizeof(Elf64_Sym);
+	Elf64_Sym symbol;
+	bool old_version;
+
+	if (!target->symbol) {
+		const struct symbol_entry *entry =
+			symbol_table_find(&symbols->table, target->resolver);
+
+		return entry && entry->vaddr == target->resolver
+			       ? symbol_table_name(&symbols->table, entry)
+			       : NULL;
+	}
+	if (off >= dynamic->symbols.bytes ||
+	    object_read(symbols->object, dynamic->symbols.vaddr + off, &symbol, sizeof(symbol)) !=
+		    sizeof(symbol))
+		return NULL;
+	return symbol_file_name(dynamic, symbol.st_name, &old_version);
+}
+
+static int find_stub(struct symbols *symbols, uint64_t vaddr, struct symbol *out)
+{
+	struct plt_stub stub;
+	int err = plt_find(&symbols->plt, symbols->object, vaddr, &stub);
+
+	if (err)
+		return err;
+	*out = (struct symbol){ .vaddr = stub.vaddr, .bytes = stub.bytes };
+	if (!recall_name(symbols, out)) {
+		char *target = stub_target_name(symbols, &stub.target);
+		char *name;
+
+		if (!target || asprintf(&name, "%s" NAME_PLT_SUFFIX, target) < 0)
+			name = NULL;
+		free(target);
+		keep_name(symbols, out, name);
+	}
+	return outcome(out);
+}
+
+static bool in_one_section(struct object *object, uint64_t low, uint64_t high)
+{
+	size_t count;
+	const struct object_section *sections = object_sections(object, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if ((sections[i].flags & SHF_EXECINSTR) && low >= sections[i].vaddr &&
+		    high - sections[i].vaddr < sections[i].bytes)
+			return true;
+	return false;
+}
+
+/* A symbol with no size must not lend its name to stripped code, so it needs other evidence. */
+static bool reaches(const struct symbols *symbols, const struct symbol_entry *entry, uint64_t vaddr)
+{
+	uint64_t start;
+
+	if (vaddr == entry->vaddr)
+		return true;
+	if (tables_function_start(symbols->object, vaddr, &start))
+		return start <= entry->vaddr;
+	return symbols->table.files[0].has_locals &&
+	       !tables_function_start(symbols->object, entry->vaddr, &start) &&
+	       in_one_section(symbols->object, entry->vaddr, vaddr);
+}
+
+int symbols_find(struct symbols *symbols, uint64_t vaddr, struct symbol *out)
+{
+	struct go_function function;
+
+	if (symbols->go && go_table_find(symbols->go, vaddr, &function))
+		return from_go(symbols, &function, out);
+
+	const struct symbol_entry *entry = symbol_table_find(&symbols->table, vaddr);
+
+	if (entry && entry->bytes)
+		return from_entry(symbols, entry, out);
+
+	int err = find_stub(symbols, vaddr, out);
+
+	if (err == -ENOENT && entry && reaches(symbols, entry, vaddr))
+		return from_entry(symbols, entry, out);
+	return err;
+}
+
+int symbols_each(struct symbols *symbols, int (*visit)(void *ctx, const struct symbol *symbol),
+		 void *ctx)
+{
+	const struct symbol_entry *entry = symbol_table_next(&symbols->table, NULL);
+	struct go_function function;
+	size_t go_index = 0;
+	bool has_go = symbols->go && go_table_function(symbols->go, go_index, &function);
+	int err = 0;
+
+	while (!err && (entry || has_go)) {
+		struct symbol symbol;
+
+		if (has_go && (!entry || function.entry <= entry->vaddr)) {
+			err = from_go(symbols, &function, &symbol);
+			has_go = go_table_function(symbols->go, ++go_index, &function);
+		} else {
+			err = from_entry(symbols, entry, &symbol);
+		}
+		if (entry && entry->vaddr == symbol.vaddr)
+			entry = symbol_table_next(&symbols->table, entry);
+		if (err != -ENOMEM)
+			err = err ? 0 : visit(ctx, &symbol);
+	}
+	return err;
+}
+
+const char *symbols_source(const struct symbols *symbols)
+{
+	return symbols->source;
+}
+
+size_t symbols_bytes(const struct symbols *symbols)
+{
+	return symbols->table.entries.len * sizeof(struct symbol_entry) +
+	       symbols->plt.targets.len * sizeof(struct plt_target) + symbols->name_bytes;
+}

@@ -44,6 +44,7 @@ enum rule_flag {
 	RULE_NONE = 1 << 7, /* no source covers the address */
 	RULE_RUNTIME = 1 << 8, /* frame_pointer_step() takes this frame */
 	RULE_UNPROVEN = 1 << 9, /* its callers count only if the walk goes on to a root */
+	RULE_ENTERED = 1 << 10, /* returned to at its first instruction: it made no call */
 };
 
 #define RULE_MAX_OTHERS 11

@@ -7,7 +7,7 @@
 #include "object/object.h"
 #include "unwind/rule.h"
 
-struct sframe;
+struct sfprof_sframe;
 
 /* The sources that may be used, in order. SOURCE_CODE, rules read off the instructions, is never
  * listed: it comes with SOURCE_FP. */
@@ -39,7 +39,7 @@ bool tables_sframe_is_suspect(struct object *object, uint64_t vaddr);
 bool tables_function_start(struct object *object, uint64_t vaddr, uint64_t *start);
 
 struct sframe_status {
-	const struct sframe *table; /* lives as long as the object; NULL if absent or declined */
+	const struct sfprof_sframe *table; /* lives with the object; NULL if absent or declined */
 	const char *declined; /* why, or NULL. Declining also warns, once */
 	uint64_t vaddr, bytes; /* of the segment or section; 0 bytes if there is none */
 };

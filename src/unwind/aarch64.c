@@ -1,0 +1,142 @@
+#include <string.h>
+
+#include "unwind/arch.h"
+
+enum { X0, X1, X8 = 8, FP = 29, LR, SP };
+
+#define SVC 0xd4000001
+#define NOP 0xd503201f
+#define BTI_C 0xd503245f
+#define MOV_X8(number) (0xd2800008 | (number) << 5)
+#define SYS_SIGRETURN 139
+#define SYS_CLONE 220
+#define SYS_CLONE3 435
+#define SYS_EXIT 93
+
+/* The instruction `index` places from `pc`. */
+static uint32_t word(const uint8_t *pc, ptrdiff_t index)
+{
+	uint32_t value;
+
+	memcpy(&value, pc + 4 * index, sizeof(value));
+	return value;
+}
+
+static bool follows_call(const uint8_t *pc)
+{
+	struct instruction call;
+
+	aarch64_decode(pc - 4, &call);
+	return call.flow == FLOW_CALL;
+}
+
+static bool in_sigreturn(const uint8_t *pc, bool exact)
+{
+	for (int at = 0; at >= (exact ? -2 : 0); at--)
+		if (word(pc, at) == MOV_X8(SYS_SIGRETURN) && word(pc, at + 1) == SVC)
+			return true;
+	return false;
+}
+
+static bool is_clone(const uint8_t *pc, int at)
+{
+	return word(pc, at) == SVC &&
+	       (word(pc, at - 1) == MOV_X8(SYS_CLONE) || word(pc, at - 1) == MOV_X8(SYS_CLONE3));
+}
+
+/* For two instructions after the call, glibc's CFI is the parent's. musl has none for the child's
+ * part: ldp x1, x0, [sp], #16; blr x1; exit. */
+static unsigned around_clone(const uint8_t *pc, bool exact)
+{
+	const uint32_t mov_x1_sp = 0x910003e1; /* vfork() keeps its stack */
+
+	for (int at = -2; exact && at < 0; at++)
+		if (is_clone(pc, at) && word(pc, at - 2) != mov_x1_sp)
+			return RULE_CLONE;
+	for (int at = -3; at <= 0; at++)
+		if (word(pc, at) == 0xa8c103e1 && word(pc, at + 1) == 0xd63f0020 &&
+		    word(pc, at + 2) == MOV_X8(SYS_EXIT))
+			return RULE_ROOT;
+	return 0;
+}
+
+static unsigned recognize(const uint8_t *pc, bool exact)
+{
+	if (in_sigreturn(pc, exact))
+		return RULE_SIGRETURN | RULE_SIGNAL | RULE_ENTERED;
+	return around_clone(pc, exact);
+}
+
+/* fork() passes no stack, and its child does have callers. */
+static bool is_new_thread(const uint64_t *regs)
+{
+	return regs[X0] == 0 && (regs[X8] == SYS_CLONE3 || regs[X1] != 0);
+}
+
+static bool is_program_start(const uint8_t *pc)
+{
+	uint32_t first = word(pc, word(pc, 0) == NOP || word(pc, 0) == BTI_C);
+
+	return first == 0xd280001d || first == 0x910003e0; /* mov x29, #0; mov x0, sp */
+}
+
+static bool is_plt_body(uint32_t instruction)
+{
+	return (instruction & 0x9f00001f) == 0x90000010 || /* adrp x16 */
+	       (instruction & 0xffc003ff) == 0xf9400211 || /* ldr x17, [x16, #n] */
+	       (instruction & 0xffc003ff) == 0x91000210 || /* add x16, x16, #n */
+	       instruction == BTI_C || instruction == 0xd503219f; /* autia1716 */
+}
+
+/* Stubs leave SP and x30 alone, but for the first, which pushes two words for the resolver. */
+static bool plt_rule(struct object *object, uint64_t vaddr, struct rule *out)
+{
+	const uint32_t push = 0xa9bf7bf0, jump = 0xd61f0220; /* stp x16, x30, [sp, #-16]!; br x17 */
+	struct code_window window;
+	const uint8_t *pc = code_window_middle(&window);
+	int last = 0, first = -1;
+
+	code_window_read(&window, object, vaddr);
+	while (last < 6 && (is_plt_body(word(pc, last)) || word(pc, last) == push))
+		last++;
+	if (word(pc, last) != jump || !is_plt_body(word(pc, last - 1)))
+		return false;
+	while (first > -6 && is_plt_body(word(pc, first)))
+		first--;
+	*out = arch_aarch64.entry_rule;
+	out->cfa.offset = word(pc, first) == push ? 16 : 0;
+	return true;
+}
+
+static const char *const register_names[] = {
+	"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",	 "x7",	"x8",  "x9",  "x10",
+	"x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
+	"x22", "x23", "x24", "x25", "x26", "x27", "x28", "fp",	"x30", "sp",
+};
+
+static const uint8_t signal_regs[] = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+				       11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+				       22, 23, 24, 25, 26, 27, 28, FP, LR, SP };
+
+const struct arch arch_aarch64 = {
+	.machine = EM_AARCH64,
+	.fp = FP,
+	.sp = SP,
+	.link = LR,
+	.instruction_align = 4,
+	.callee_saved = 0x3ff << 19,
+	.address_mask = (UINT64_C(1) << 48) - 1,
+	.register_names = register_names,
+	.register_count = ARRAY_LEN(register_names),
+	.signal_regs_offset = 128 + 176 + 8, /* siginfo, uc_mcontext, fault_address */
+	.signal_regs = signal_regs,
+	.entry_rule = { .cfa = { .kind = LOCATION_VALUE, .base = SP },
+			.flags = RULE_ALL_SAVES,
+			.source = SOURCE_CODE },
+	.follows_call = follows_call,
+	.recognize = recognize,
+	.is_new_thread = is_new_thread,
+	.is_program_start = is_program_start,
+	.plt_rule = plt_rule,
+	.decode = aarch64_decode,
+};

@@ -1,0 +1,109 @@
+#include "unwind/choose.h"
+
+#include "unwind/code_rule.h"
+#include "unwind/frame_pointer.h"
+
+static const struct unwind_order dwarf_only = { { SOURCE_DWARF }, 1 };
+
+static bool table_rule(const struct rule_query *query, uint64_t vaddr, struct rule *out)
+{
+	bool has_dwarf = unwind_order_has(query->order, SOURCE_DWARF);
+	struct rule second;
+
+	if (has_dwarf && query->strategy != STRATEGY_AS_ORDERED &&
+	    tables_rule(query->object, &dwarf_only, vaddr, out))
+		return true;
+	if (!tables_rule(query->object, query->order, vaddr, out))
+		return false;
+	/* A wrong row can lead through stale return addresses to the true root, so waiting for the
+	 * walk to fail is not enough. */
+	if (out->source == SOURCE_SFRAME && has_dwarf &&
+	    tables_sframe_is_suspect(query->object, vaddr) &&
+	    tables_rule(query->object, &dwarf_only, vaddr, &second) && !rule_agrees(out, &second))
+		*out = second;
+	return true;
+}
+
+/* Coroutine libraries make a function return to the start of one that is marked outermost. */
+static bool enters_root(const struct rule_query *query, struct rule *out)
+{
+	uint64_t start;
+	struct rule rule;
+
+	if (!tables_function_start(query->object, query->pc, &start) || start != query->pc ||
+	    !table_rule(query, query->pc, &rule) || !(rule.flags & RULE_ROOT))
+		return false;
+	*out = rule;
+	out->flags |= RULE_ENTERED;
+	return true;
+}
+
+static bool fp_comes_first(const struct unwind_order *order)
+{
+	return order->count && order->sources[0] == SOURCE_FP;
+}
+
+/* Where tables exist but were not asked for, code may only tell where the frame pointer is. */
+static bool rule_from_code(const struct rule_query *query, struct rule *out)
+{
+	const struct arch *arch = ARCH_HOST;
+	uint64_t start;
+	struct rule rule;
+
+	if (!unwind_order_has(query->order, SOURCE_FP))
+		return false;
+	if (query->exact && arch->plt_rule(query->object, query->pc, out))
+		return true;
+	if (!code_rule(arch, query->object, query->pc, query->exact, &rule))
+		return false;
+	if (query->strategy != STRATEGY_CODE_FIRST &&
+	    !unwind_order_has(query->order, SOURCE_DWARF) && rule.source != SOURCE_FP &&
+	    !query->exact && tables_function_start(query->object, query->pc - 1, &start))
+		return false;
+	*out = rule;
+	return true;
+}
+
+static void find_rule(const struct rule_query *query, struct rule *out)
+{
+	bool code_first = query->strategy == STRATEGY_CODE_FIRST && query->exact;
+
+	if (code_first && rule_from_code(query, out))
+		return;
+	if (query->strategy == STRATEGY_AS_ORDERED && fp_comes_first(query->order) &&
+	    rule_from_code(query, out) && out->source == SOURCE_FP)
+		return;
+	if (table_rule(query, query->pc - !query->exact, out))
+		return;
+	if (code_in_program_start(ARCH_HOST, query->object, query->pc, query->exact))
+		*out = (struct rule){ .flags = RULE_ROOT, .source = SOURCE_CODE };
+	else if (!rule_from_code(query, out))
+		*out = (struct rule){ .flags = RULE_NONE };
+}
+
+void choose_rule(const struct rule_query *query, struct rule *out)
+{
+	const struct arch *arch = ARCH_HOST;
+	struct code_window window;
+	const uint8_t *pc = code_window_middle(&window);
+
+	*out = (struct rule){ .flags = RULE_NONE };
+	if (object_machine(query->object) != arch->machine)
+		return;
+	code_window_read(&window, query->object, query->pc);
+
+	unsigned flags = arch->recognize(pc, query->exact);
+	bool called = query->exact || !window.readable || arch->follows_call(pc);
+
+	if (flags & RULE_SIGRETURN) {
+		*out = (struct rule){ .source = SOURCE_CODE };
+	} else if (called || !enters_root(query, out)) {
+		find_rule(query, out);
+		if (flags && (out->flags & RULE_NONE))
+			*out = arch->entry_rule;
+		if (!called && !(flags & RULE_ENTERED))
+			flags = RULE_NOT_CALLED;
+	}
+	out->flags |= flags;
+	frame_pointer_adjust(query, &window, out);
+}

@@ -1,0 +1,15 @@
+/* Reads a rule off the instructions, for code that no table covers. */
+#pragma once
+
+#include "unwind/arch.h"
+
+/*
+ * Follows the code from `pc` to a return, or failing that from the function's prologue to `pc`. The
+ * rule has RULE_UNPROVEN; its source is SOURCE_FP if the frame has a frame record, else
+ * SOURCE_CODE. `exact`: `pc` is no return address. The work is bounded.
+ */
+bool code_rule(const struct arch *arch, struct object *object, uint64_t pc, bool exact,
+	       struct rule *out);
+
+/* Whether `pc` is in the straight run of code that a program or loader begins with. */
+bool code_in_program_start(const struct arch *arch, struct object *object, uint64_t pc, bool exact);

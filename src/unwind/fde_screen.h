@@ -1,0 +1,15 @@
+/* One pass over an FDE's instructions, for what libdw neither checks nor tells. */
+#pragma once
+
+#include "unwind/arch.h"
+#include "unwind/fde.h"
+
+struct fde_screen {
+	/* libdw allocates by the highest register number, once for each remembered state. */
+	bool safe;
+	/* Has directives that some assembler turns into wrong SFrame rows. */
+	bool unusual;
+	bool signed_ra; /* at the address asked about */
+};
+
+struct fde_screen fde_screen(const struct arch *arch, const struct fde *fde, uint64_t vaddr);

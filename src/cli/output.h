@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "format/calltree.h"
+#include "format/flat.h"
 
 struct output_options {
 	const char *path; /* NULL or "-": stdout */
@@ -11,10 +11,19 @@ struct output_options {
 	bool show_lines; /* --lines was given */
 	enum group_by group_by;
 	string_list focus, ignore;
+
+	const char *object, *callers;
+	enum flat_order order;
+	uint64_t most_rows; /* 0: what suits the destination */
+	bool absolute;
+
+	/* Set by the subcommand, not by the user. */
+	bool compares; /* output_write_diff() will be called */
+	bool reader_may_leave; /* a closed pipe, as before head(1), is no failure */
 };
 
-/* Its offsets are into struct output_options, which starts zeroed. */
-extern const struct option_spec output_specs[];
+/* Their offsets are into struct output_options, which starts zeroed. */
+extern const struct option_spec output_specs[], output_table_specs[];
 
 void output_options_free(struct output_options *options);
 
@@ -28,4 +37,6 @@ int output_open(const struct output_options *options, struct output **out);
 bool output_is_stdout(const struct output *output);
 /* Writes the whole file or changes nothing. Returns 0, or the exit status after saying why not. */
 int output_write(struct output *output, const struct named *named);
+/* The same for a comparison of two profiles that measure the same thing. */
+int output_write_diff(struct output *output, const struct named *before, const struct named *after);
 void output_free(struct output *output);

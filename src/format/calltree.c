@@ -342,8 +342,9 @@ int calltree_compare(const struct named *before, const struct named *after,
 		return err;
 	}
 	tree->before_scale = 1;
+	tree->is_normalised = before && !builder.frames.options->absolute;
 	/* By the totals before filtering, or a part that is focused on could never have grown. */
-	if (!builder.frames.options->absolute && tree->before.unfiltered.weight &&
+	if (tree->is_normalised && tree->before.unfiltered.weight &&
 	    tree->profile.unfiltered.weight)
 		tree->before_scale = (double)tree->profile.unfiltered.weight /
 				     (double)tree->before.unfiltered.weight;

@@ -65,6 +65,7 @@ struct calltree {
 	struct calltree_side before; /* `sums` is NULL but in a comparison */
 	/* What BEFORE's weights are multiplied by to compare them: 1 unless they are normalised. */
 	double before_scale;
+	bool is_normalised;
 
 	struct string_pool strings;
 };

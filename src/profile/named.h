@@ -99,6 +99,10 @@ int named_add_sample(struct named *named, const struct named_sample *sample);
 /* -EDOM if the two measure different things. An empty `into` takes on the metric of `from`. */
 int named_merge(struct named *into, const struct named *from);
 
+/* After these, equal items may be there twice, which costs only room. */
+void named_drop_inlines(struct named *named);
+int named_drop_kernel(struct named *named);
+
 /* named_add_node() for any tree of that shape. */
 int named_nodes_child(named_nodes *nodes, struct hash_index *index, struct named_node child,
 		      uint32_t *id);

@@ -1,0 +1,68 @@
+#include <string.h>
+
+#include "cli/output.h"
+
+static const char *option_group_by(const char *arg, void *field)
+{
+	static const char *const words[] = {
+		[GROUP_THREAD] = "thread", [GROUP_PROCESS] = "process", [GROUP_PID] = "pid",
+		[GROUP_TID] = "tid",	   [GROUP_CGROUP] = "cgroup",	[GROUP_NONE] = "none",
+	};
+	int choice = option_choice(arg, words, ARRAY_LEN(words));
+
+	if (choice < 0)
+		return "thread, process, pid, tid, cgroup or none";
+	*(enum group_by *)field = (enum group_by)choice;
+	return NULL;
+}
+
+static const char *option_order(const char *arg, void *field)
+{
+	static const char *const words[] = { [FLAT_BY_SELF] = "self", [FLAT_BY_TOTAL] = "total" };
+	int choice = option_choice(arg, words, ARRAY_LEN(words));
+
+	if (choice < 0)
+		return "self or total";
+	*(enum flat_order *)field = (enum flat_order)choice;
+	return NULL;
+}
+
+static const char *option_limit(const char *arg, void *field)
+{
+	if (strcmp(arg, "all") != 0)
+		return option_count(arg, field) ? "a whole number above 0, or all" : NULL;
+	*(uint64_t *)field = SIZE_MAX;
+	return NULL;
+}
+
+#define FIELD(name) offsetof(struct output_options, name)
+
+const struct option_spec output_specs[] = {
+	{ 'o', "output", "FILE", option_string, FIELD(path),
+	  "write here, not to stdout; the ending picks the\n"
+	  "format: .folded[.gz] .pb.gz .html .callgrind .txt" },
+	{ 'f', "format", "NAME", option_string, FIELD(format),
+	  "folded, pprof, html, callgrind or text" },
+	{ 0, "group-by", "WHAT", option_group_by, FIELD(group_by),
+	  "the root frame: thread (default), process, pid,\ntid, cgroup or none" },
+	{ 0, "focus", "REGEX", option_string_list, FIELD(focus),
+	  "keep only stacks with a frame that matches" },
+	{ 0, "ignore", "REGEX", option_string_list, FIELD(ignore),
+	  "drop stacks with a frame that matches" },
+	{ 0 },
+};
+
+const struct option_spec output_table_specs[] = {
+	{ 0, "object", "NAME", option_string, FIELD(object),
+	  "only the functions of this library or program" },
+	{ 0, "sort", "COST", option_order, FIELD(order), "by self (default) or total" },
+	{ 'n', "limit", "ROWS", option_limit, FIELD(most_rows),
+	  "a number, or all (default, but on a terminal)" },
+	{ 0 },
+};
+
+void output_options_free(struct output_options *options)
+{
+	vec_free(&options->focus);
+	vec_free(&options->ignore);
+}

@@ -1,0 +1,28 @@
+/* What report and diff share: reading saved profiles, and changing how their frames are shown. */
+#pragma once
+
+#include "cli/output.h"
+#include "symbol/name_style.h"
+
+struct input_options {
+	const char *sample_type;
+	uint64_t since_ms, until_ms; /* Unix time, for a daemon's directory; 0: open */
+	bool restyle;
+	enum name_style style;
+	bool lines, without_inlines, user_only;
+};
+
+/* Their offsets are into struct input_options, which starts zeroed. */
+extern const struct option_spec input_specs[], input_window_specs[];
+
+/* Opens the output, for a subcommand that only reads and writes. */
+int input_prepare(const struct input_options *input, struct output_options *options,
+		  struct output **out);
+/*
+ * Reads and merges files and daemons' directories. Returns 0, or the exit status after saying what
+ * is wrong. `group_by` is only for a warning.
+ */
+int input_load(char *const *paths, size_t count, const struct input_options *options,
+	       enum group_by group_by, struct named **out);
+/* Says that `b`, from `path`, does not go with `a`, and returns the exit status. */
+int input_refuse_mix(const struct metric *a, const char *path, const struct metric *b);

@@ -1,0 +1,127 @@
+#include "format/layout.h"
+
+#include <locale.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "base/text.h"
+
+#define GAP 2
+#define ELLIPSIS ".."
+#define LEAST_LAST_WIDTH 8
+
+static locale_t utf8;
+
+static void load_utf8(void)
+{
+	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* Steps over one character and returns its width. */
+static size_t step(const char **text)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	mbstate_t state = { 0 };
+	wchar_t c = 0;
+
+	if ((unsigned char)**text < 0x80) {
+		++*text;
+		return 1;
+	}
+	pthread_once(&once, load_utf8);
+	locale_t before = uselocale(utf8);
+	ssize_t bytes = (ssize_t)mbrtowc(&c, *text, strnlen(*text, 4), &state);
+	int width = wcwidth(c);
+
+	uselocale(before);
+	*text += MAX(bytes, 1);
+	return width < 0 ? 1 : (size_t)width;
+}
+
+/* Steps over as much as fits in `room`, and returns its width. */
+static size_t step_within(const char **text, size_t room)
+{
+	size_t width = 0;
+
+	for (const char *next = *text; *next; *text = next) {
+		size_t more = step(&next);
+
+		if (more > room - width)
+			break;
+		width += more;
+	}
+	return width;
+}
+
+size_t layout_width(const char *text)
+{
+	return step_within(&text, SIZE_MAX);
+}
+
+void layout_say(const struct layout *layout, const char *format, ...)
+{
+	char text[2048];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	text_clean(text, strlen(text));
+	for (const char *start = text, *end = text; *start; start = end += *end == ' ') {
+		step_within(&end, layout->width ? MAX(layout->width, 2) : SIZE_MAX);
+		const char *space = *end ? memrchr(start, ' ', (size_t)(end - start) + 1) : NULL;
+
+		if (space)
+			end = space;
+		fprintf(layout->out, "%.*s\n", (int)(end - start), start);
+	}
+}
+
+/* Returns the width of what it wrote. */
+static size_t write_within(FILE *out, const char *text, size_t room)
+{
+	size_t width = layout_width(text), dots = strlen(ELLIPSIS);
+
+	if (width <= room || room <= dots) {
+		fputs(text, out);
+		return width;
+	}
+	const char *at = text;
+	size_t head = step_within(&at, (room - dots) / 2), rest = width - head;
+
+	fprintf(out, "%.*s" ELLIPSIS, (int)(at - text), text);
+	while (head + dots + rest > room)
+		rest -= step(&at);
+	fputs(at, out);
+	return head + dots + rest;
+}
+
+void layout_row(const struct layout *layout, const struct layout_column *columns, size_t count,
+		const char *const *cells)
+{
+	size_t used = 0, start = 0;
+
+	if (!cells && layout->bold)
+		fputs("\033[1m", layout->out);
+	for (size_t i = 0; i < count; i++) {
+		const char *text = cells ? cells[i] : columns[i].title;
+		size_t room = columns[i].width, indent = 0;
+
+		if (i + 1 == count)
+			room = MAX(layout->width, start + LEAST_LAST_WIDTH) - start;
+		else if (room == 0)
+			continue;
+		if (columns[i].is_number)
+			indent = room - MIN(strlen(text), room);
+		size_t padding = MAX(start + indent, used + (used > 0)) - used;
+
+		fprintf(layout->out, "%*s", (int)padding, "");
+		used += padding +
+			write_within(layout->out, text,
+				     layout->width && !columns[i].is_number ? room : SIZE_MAX);
+		start += room + GAP;
+	}
+	fputs(!cells && layout->bold ? "\033[0m\n" : "\n", layout->out);
+}

@@ -43,9 +43,9 @@ export class Layout {
     return this.rows[this.rows.length - 1];
   }
 
-  /** How many rows to leave room for: an upper bound, until all are laid out. */
+  /** How many rows to leave room for: an upper bound, until all are laid out. The last is empty. */
   get rowCount() {
-    return this.lastRow.placed.reduce((most, { box }) => Math.max(most, box.reach + 1), this.rows.length);
+    return Math.max(this.rows.length, ...this.lastRow.placed.map(({ box }) => box.reach + 2));
   }
 
   /**

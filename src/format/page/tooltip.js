@@ -45,7 +45,9 @@ function tooltipTable(profile, box, inverted) {
 /** @param {import("./profile.js").Frame} frame */
 function origin({ kind, library }) {
   if (kind === "truncated") return "These stacks were cut: their outer callers are not known.";
-  return [library, KINDS[kind].label].filter(Boolean).join(" \u00b7 ");
+  const label = KINDS[kind].label;
+  const parts = library.toLowerCase() === `[${label.toLowerCase()}]` ? [label] : [library, label];
+  return parts.filter(Boolean).join(" \u00b7 ");
 }
 
 export function hideTooltip() {

@@ -39,6 +39,8 @@ static void decode_branch(uint32_t word, struct instruction *out)
 		out->flow = FLOW_RETURN;
 	else if (word == 0xd503201f)
 		out->flow = FLOW_PADDING;
+	else if (word >> 21 == 0xd4200000 >> 21) /* brk */
+		out->flow = FLOW_TRAP;
 	else if (word >> 24 != 0xd5 &&
 		 word != 0xd4000001) /* neither a system instruction nor svc */
 		out->flow = FLOW_STOP;
@@ -109,7 +111,7 @@ void aarch64_decode(const uint8_t *code, struct instruction *out)
 	memcpy(&word, code, sizeof(word));
 	*out = (struct instruction){ .bytes = sizeof(word) };
 	if (word >> 16 == 0)
-		out->flow = FLOW_STOP;
+		out->flow = FLOW_TRAP;
 	else if ((word & 0x1c000000) == 0x14000000)
 		decode_branch(word, out);
 	else if ((word & 0x3a000000) == 0x28000000)

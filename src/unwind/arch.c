@@ -11,27 +11,27 @@ const struct arch *arch_of(uint16_t machine)
 	return machine == EM_AARCH64 ? &arch_aarch64 : NULL;
 }
 
-/* How many bytes before `vaddr` are in the segment that has it, or that it ends. */
-static uint64_t bytes_before(const struct object *object, uint64_t vaddr)
+bool code_read(struct object *object, uint64_t vaddr, uint8_t *dst, size_t len)
 {
-	size_t count;
-	const struct object_segment *segments = object_segments(object, &count);
+	size_t count, got = 0;
+	const struct object_segment *segment = object_segments(object, &count);
 
-	for (size_t i = 0; i < count; i++)
-		if (segments[i].type == PT_LOAD && (segments[i].flags & PF_X) &&
-		    vaddr - segments[i].vaddr <= segments[i].file_bytes)
-			return vaddr - segments[i].vaddr;
-	return 0;
+	memset(dst, 0, len);
+	for (; count; count--, segment++) {
+		/* How far into the range the segment starts, if it does. */
+		uint64_t skip = segment->vaddr - vaddr < len ? segment->vaddr - vaddr : 0;
+
+		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
+		    vaddr + skip - segment->vaddr < segment->file_bytes)
+			got += object_read(object, vaddr + skip, dst + skip, len - skip);
+	}
+	return got > 0;
 }
 
 void code_window_read(struct code_window *window, struct object *object, uint64_t vaddr)
 {
-	size_t before = MIN(bytes_before(object, vaddr), CODE_WINDOW_HALF);
-
-	memset(window->bytes, 0, sizeof(window->bytes));
 	window->readable =
-		object_read(object, vaddr - before, window->bytes + CODE_WINDOW_HALF - before,
-			    before + CODE_WINDOW_HALF) > 0;
+		code_read(object, vaddr - CODE_WINDOW_HALF, window->bytes, sizeof(window->bytes));
 }
 
 void regs_from_kernel(struct regs *regs, const uint64_t *words)

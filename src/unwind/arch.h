@@ -8,10 +8,13 @@
 #define NO_REGISTER 0xfe
 #define CODE_WINDOW_HALF 48
 
-/* The code on both sides of an address. What could not be read is zeros. */
+/* Copies the code in a range, and zeros for the rest of it. False if there is none. */
+bool code_read(struct object *object, uint64_t vaddr, uint8_t *dst, size_t len);
+
+/* The code on both sides of an address. */
 struct code_window {
 	uint8_t bytes[2 * CODE_WINDOW_HALF];
-	bool readable; /* the byte before the address or the one at it */
+	bool readable;
 };
 
 void code_window_read(struct code_window *window, struct object *object, uint64_t vaddr);

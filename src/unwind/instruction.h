@@ -15,7 +15,8 @@ enum flow {
 	FLOW_INDIRECT_JUMP,
 	FLOW_TAIL_CALL, /* an indirect jump that is sure to leave the function */
 	FLOW_RETURN,
-	FLOW_STOP, /* a trap, or not understood */
+	FLOW_TRAP,
+	FLOW_STOP, /* not understood */
 };
 
 enum effect_kind {

@@ -23,11 +23,11 @@ static const char one_byte_forms[256 + 1] = "mmmmbzxxmmmmbzxx"
 					    "..........x....."
 					    "oooo....bz......"
 					    "bbbbbbbbvvvvvvvv"
-					    "BBx.xxBZx.xxxbxx"
+					    "BBx.xxBZx.xx.bxx"
 					    "mmmmxxx.mmmmmmmm"
 					    "bbbbxxxxzzxbxxxx"
-					    "xxxxx.fF..xx..mm";
-static const char two_byte_forms[256 + 1] = "mmmmx.xxxxxxxm.B"
+					    "xxxx..fF..xx..mm";
+static const char two_byte_forms[256 + 1] = "mmmmx.xxxxx.xm.B"
 					    "mmmmmmmmmmmmmmmm"
 					    "xxxxxxxxmmmmmmmm"
 					    "x.x.xxxxxxxxxxxx"
@@ -165,6 +165,8 @@ static enum flow flow_of(const struct parts *p)
 
 	if (p->vector || p->map > 1)
 		return FLOW_NEXT;
+	if (p->map ? op == 0x0b : op == 0xcc || op == 0xf4) /* ud2, int3, hlt */
+		return FLOW_TRAP;
 	if (p->map == 1 && op == 0x1f)
 		return FLOW_PADDING;
 	if (p->map == 1)

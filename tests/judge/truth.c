@@ -1,0 +1,121 @@
+#include "truth.h"
+
+#include <elf.h>
+#include <err.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+size_t thread_read(const struct thread *thread, uint64_t addr, void *dst, size_t len)
+{
+	struct iovec local = { dst, len }, remote = { (void *)(uintptr_t)addr, len };
+	ssize_t got = process_vm_readv(thread->tid, &local, 1, &remote, 1, 0);
+
+	return got < 0 ? 0 : (size_t)got;
+}
+
+#ifdef __x86_64__
+static const uint8_t *skip_prefixes(const uint8_t *code)
+{
+	for (int i = 0; i < 5 && *code && strchr("\x3e\x66\x67\xf2\xf3\x41\x48", *code); i++)
+		code++;
+	return code;
+}
+
+static bool is_call(const uint8_t *code)
+{
+	code = skip_prefixes(code);
+	return code[0] == 0xe8 || (code[0] == 0xff && (code[1] & 0x38) == 0x10);
+}
+
+static bool is_return(const uint8_t *code)
+{
+	return *skip_prefixes(code) == 0xc3;
+}
+
+bool thread_at_syscall(const struct thread *thread)
+{
+	return !memcmp(thread->code, "\x0f\x05", 2);
+}
+
+/* At the first instruction of a function or handler. */
+static struct true_frame caller(const struct thread *thread, enum true_kind kind)
+{
+	struct true_frame frame = { kind, 0, thread->regs.r[TRUTH_SP] + 8 };
+
+	thread_read(thread, thread->regs.r[TRUTH_SP], &frame.pc, sizeof(frame.pc));
+	return frame;
+}
+#else
+static uint32_t word(const uint8_t *code)
+{
+	uint32_t value;
+
+	memcpy(&value, code, sizeof(value));
+	return value;
+}
+
+static bool is_call(const uint8_t *code)
+{
+	return word(code) >> 26 == 0x25 || (word(code) & 0xfffffc1f) == 0xd63f0000;
+}
+
+static bool is_return(const uint8_t *code)
+{
+	return word(code) >> 16 == 0xd65f;
+}
+
+bool thread_at_syscall(const struct thread *thread)
+{
+	return word(thread->code) == 0xd4000001;
+}
+
+static struct true_frame caller(const struct thread *thread, enum true_kind kind)
+{
+	return (struct true_frame){ kind, thread->regs.r[30], thread->regs.r[TRUTH_SP] };
+}
+#endif
+
+static void push(struct thread *thread, struct true_frame frame)
+{
+	if (vec_push(&thread->callers, frame))
+		errx(1, "out of memory");
+}
+
+static bool is_back_at_caller(const struct thread *thread, bool interrupted)
+{
+	if (!thread->callers.len)
+		return false;
+
+	const struct true_frame *frame = &thread->callers.at[thread->callers.len - 1];
+
+	return (frame->kind == TRUE_INTERRUPTED) == interrupted && frame->pc == thread->regs.pc &&
+	       frame->sp == thread->regs.r[TRUTH_SP];
+}
+
+void thread_update(struct thread *thread)
+{
+	struct true_frame before = { TRUE_INTERRUPTED, thread->regs.pc, thread->regs.r[TRUTH_SP] };
+	uint64_t words[34];
+	struct iovec io = { words, sizeof(words) };
+
+	if (ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &io))
+		err(1, "cannot read the registers");
+	regs_from_kernel(&thread->regs, words);
+	if (thread->entering_handler) {
+		push(thread, before);
+		push(thread, caller(thread, TRUE_TRAMPOLINE));
+	} else if (thread->regs.pc == before.pc && thread->regs.r[TRUTH_SP] == before.sp) {
+		return; /* a repeating instruction, or a stop with no step */
+	} else if (is_call(thread->code)) {
+		push(thread, caller(thread, TRUE_CALL));
+	} else if (is_return(thread->code)) {
+		if (!is_back_at_caller(thread, false))
+			errx(1, "lost track at %#lx: a return that matches no call", before.pc);
+		thread->callers.len--;
+	} else if (thread_at_syscall(thread) && is_back_at_caller(thread, true)) {
+		thread->callers.len--;
+	}
+	thread->entering_handler = false;
+	thread_read(thread, thread->regs.pc, thread->code, sizeof(thread->code));
+}

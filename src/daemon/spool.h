@@ -1,0 +1,21 @@
+/* The writing side of a directory of profiles: adds whole files and keeps only the newest. */
+#pragma once
+
+#include "base/diag.h"
+#include "profile/named.h"
+
+struct spool;
+
+/*
+ * Makes `dir` if it is missing, and holds it against other daemons (-EWOULDBLOCK if one has it).
+ * Fails now if it cannot be written. Borrows `dir` and `diag`.
+ */
+int spool_open(const char *dir, size_t keep, const struct diag *diag, struct spool **out,
+	       struct error *error);
+/*
+ * Saves `named` under `*time_ms`, which it moves on to the next free name if need be, and then
+ * deletes the oldest profiles beyond `keep`. A failure leaves no part of a file behind.
+ */
+int spool_save(struct spool *spool, const struct named *named, uint64_t *time_ms,
+	       struct error *error);
+void spool_free(struct spool *spool);

@@ -1,0 +1,3 @@
+.PHONY: bench-html
+bench-html: $(O)/sfprof
+	PYTHONPATH=tests/support /usr/bin/python3 tests/bench/html_open.py $(O)/sfprof

@@ -95,7 +95,8 @@ static int keep_segments(struct object *object, const uint8_t *table)
 static int read_headers(struct object *object, struct error *error)
 {
 	uint8_t start[2 * KIB];
-	ssize_t got = pread(object->fd, start, sizeof(start), 0);
+	ssize_t got = pread(object->fd, start, MIN(sizeof(start), object->file_bytes),
+			    (off_t)object->start);
 
 	if (got < 0)
 		return -errno;
@@ -134,7 +135,9 @@ static int load(struct object *object, struct error *error)
 		return -errno;
 	if (!S_ISREG(st.st_mode))
 		return not_a_file(object->path, error);
-	object->file_bytes = (uint64_t)st.st_size;
+	object->fd_bytes = st.st_size;
+	object->start = MIN(object->start, (uint64_t)st.st_size);
+	object->file_bytes = MIN(object->file_bytes, (uint64_t)st.st_size - object->start);
 	object->mtime = st.st_mtim;
 	return read_headers(object, error);
 }
@@ -145,8 +148,8 @@ static int unreadable(const char *path, int err, struct error *error)
 			 path, strerror(-err));
 }
 
-int object_new(int fd, const char *path, struct root *root, const struct diag *diag,
-	       struct object **out, struct error *error)
+static int create(int fd, uint64_t start, uint64_t bytes, const char *path, struct root *root,
+		  const struct diag *diag, struct object **out, struct error *error)
 {
 	struct object *object = allocate(path);
 
@@ -155,6 +158,8 @@ int object_new(int fd, const char *path, struct root *root, const struct diag *d
 		return unreadable(path, -ENOMEM, error);
 	}
 	object->fd = fd;
+	object->start = start;
+	object->file_bytes = bytes;
 	object->root = root ? root_ref(root) : NULL;
 	object->diag = diag;
 
@@ -167,6 +172,22 @@ int object_new(int fd, const char *path, struct root *root, const struct diag *d
 	if (err == -ENOEXEC || err == -EBADMSG || err == -ENOTSUP)
 		return err;
 	return unreadable(path, err, error);
+}
+
+int object_new(int fd, const char *path, struct root *root, const struct diag *diag,
+	       struct object **out, struct error *error)
+{
+	return create(fd, 0, UINT64_MAX, path, root, diag, out, error);
+}
+
+int object_new_member(int fd, uint64_t file_off, uint64_t bytes, const char *path,
+		      const struct diag *diag, struct object **out, struct error *error)
+{
+	int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	if (own_fd < 0)
+		return unreadable(path, -EMFILE, error);
+	return create(own_fd, file_off, bytes, path, NULL, diag, out, error);
 }
 
 int object_open(const char *path, const struct diag *diag, struct object **out, struct error *error)
@@ -288,6 +309,11 @@ uint16_t object_machine(const struct object *object)
 uint16_t object_type(const struct object *object)
 {
 	return object->header.e_type;
+}
+
+uint64_t object_file_bytes(const struct object *object)
+{
+	return object->file_bytes;
 }
 
 uint64_t object_entry(const struct object *object)

@@ -28,6 +28,7 @@ struct object_section {
 	const char *name;
 	uint32_t type; /* SHT_* */
 	uint64_t flags, vaddr, file_off, bytes;
+	uint64_t align, entry_bytes;
 	uint32_t link, info;
 };
 
@@ -38,6 +39,9 @@ struct object_section {
  */
 int object_new(int fd, const char *path, struct root *root, const struct diag *diag,
 	       struct object **out, struct error *error);
+/* The ELF file in a range of `fd`, which stays the caller's. It has no libelf handle. */
+int object_new_member(int fd, uint64_t file_off, uint64_t bytes, const char *path,
+		      const struct diag *diag, struct object **out, struct error *error);
 /* A file that the user named. The object's path is absolute, with links resolved. */
 int object_open(const char *path, const struct diag *diag, struct object **out,
 		struct error *error);
@@ -58,6 +62,7 @@ struct root *object_root(const struct object *object); /* or NULL */
 bool object_is_placeholder(const struct object *object);
 uint16_t object_machine(const struct object *object); /* EM_* */
 uint16_t object_type(const struct object *object); /* ET_* */
+uint64_t object_file_bytes(const struct object *object);
 uint64_t object_entry(const struct object *object);
 /* Lower-case hex; "" if there is none. */
 const char *object_build_id(struct object *object);

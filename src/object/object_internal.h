@@ -47,7 +47,8 @@ struct object {
 	const struct diag *diag;
 
 	int fd; /* -1 in a placeholder */
-	uint64_t file_bytes;
+	uint64_t start, file_bytes; /* the ELF file's range in `fd`: all, but in an archive */
+	off_t fd_bytes;
 	struct timespec mtime;
 	atomic_bool changed;
 

@@ -134,7 +134,7 @@ Elf *object_elf_begin(struct object *object)
 	size_t count;
 
 	object_sections(object, &count);
-	if (object_is_placeholder(object) || has_too_many_sections(object) ||
+	if (object_is_placeholder(object) || object->start || has_too_many_sections(object) ||
 	    object_changed(object))
 		return NULL;
 	pthread_once(&started, start_libelf);

@@ -12,7 +12,7 @@ bool object_changed(struct object *object)
 		return true;
 	/* Not the change time, which deletion and renaming move too. */
 	if (object->fd < 0 || fstat(object->fd, &st) ||
-	    ((uint64_t)st.st_size == object->file_bytes &&
+	    (st.st_size == object->fd_bytes &&
 	     timespec_ns(st.st_mtim) == timespec_ns(object->mtime)))
 		return false;
 	atomic_store(&object->changed, true);
@@ -34,8 +34,8 @@ int object_pread(struct object *object, uint64_t file_off, void *dst, size_t len
 	if (!is_in_file(object, file_off, len))
 		return -EBADMSG;
 	for (size_t done = 0; done < len && !err;) {
-		ssize_t got =
-			pread(object->fd, (char *)dst + done, len - done, (off_t)(file_off + done));
+		ssize_t got = pread(object->fd, (char *)dst + done, len - done,
+				    (off_t)(object->start + file_off + done));
 
 		if (got > 0)
 			done += (size_t)got;
@@ -68,6 +68,7 @@ int object_check_range(const struct object *object, uint64_t file_off, uint64_t 
 {
 	if (!is_in_file(object, file_off, bytes))
 		return -EBADMSG;
+	file_off += object->start;
 	if (bytes > OBJECT_MAX_COPY_BYTES ||
 	    (bytes > OBJECT_MAX_HOLE_BYTES &&
 	     is_too_sparse(object->fd, (off_t)file_off, (off_t)(file_off + bytes))))

@@ -37,6 +37,8 @@ static int keep_sections(struct object *object, const Elf64_Shdr *headers, size_
 			.vaddr = header->sh_addr,
 			.file_off = header->sh_offset,
 			.bytes = header->sh_size,
+			.align = header->sh_addralign,
+			.entry_bytes = header->sh_entsize,
 			.link = header->sh_link,
 			.info = header->sh_info,
 		};

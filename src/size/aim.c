@@ -1,0 +1,136 @@
+#include "size/aim.h"
+
+#include "size/sorted.h"
+
+/* How far outside a variable a loop's bound may lie: about one element. */
+#define MAX_BOUND_OVERSHOOT 64
+/* How far before a table its biased address may lie, as in table[c - 'a']. */
+#define MAX_BIAS_BYTES 2048
+#define MAX_NEIGHBOURS 256
+
+static bool is_near(const struct piece *piece, uint64_t addr)
+{
+	return addr + MAX_BOUND_OVERSHOOT - piece->addr <= piece->bytes + 2 * MAX_BOUND_OVERSHOOT;
+}
+
+/* Whether the function also reads a variable that this address could be the start or end of. */
+static bool bounds_a_loop(const pieces *variables, const struct ref *first, size_t count, size_t at)
+{
+	for (size_t i = at - MIN(at, MAX_NEIGHBOURS); i < MIN(count, at + MAX_NEIGHBOURS); i++) {
+		const struct ref *other = &first[i];
+		bool is_use = other->kind <= REF_INDEXED && other->section == first[at].section;
+		uint32_t piece = is_use ? piece_at(variables, other->addr) : NO_INDEX;
+
+		if (piece != NO_INDEX && is_near(&variables->at[piece], first[at].addr))
+			return true;
+	}
+	return false;
+}
+
+static void aim_ref(const struct image *image, const pieces *variables, struct ref *ref)
+{
+	const struct image_section *section = &image->sections.at[ref->section];
+	size_t after = count_below(variables, ref->addr + 1);
+	const struct piece *before = after ? &variables->at[after - 1] : NULL;
+	const struct piece *next = after < variables->len ? &variables->at[after] : NULL;
+	bool at_end = before && before->section == ref->section &&
+		      ref->addr == before->addr + before->bytes;
+
+	if (ref->addr < section->addr) {
+		ref->addr = section->addr;
+	} else if (ref->addr >= section_end(section)) {
+		ref->addr = section_end(section) - 1;
+		if (piece_at(variables, ref->addr) == NO_INDEX)
+			ref->kind = REF_DROPPED;
+	} else if (!next || next->section != ref->section) {
+		return;
+	} else if (piece_at(variables, ref->addr) != NO_INDEX) {
+		/* Nobody indexes from the last element of an array. */
+		if (ref->kind == REF_INDEXED && ref->addr != before->addr &&
+		    next->addr - ref->addr <= ref->width)
+			ref->addr = next->addr;
+	} else if (is_data_padding(image, section, ref->addr, next->addr)) {
+		ref->addr = at_end && ref->kind != REF_INDEXED ? before->addr : next->addr;
+	}
+}
+
+void aim_refs(const struct image *image, const pieces *variables, struct ref *first, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (first[i].kind == REF_ADDRESS || first[i].kind == REF_INDEXED)
+			aim_ref(image, variables, &first[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (first[i].kind != REF_BOUND)
+			continue;
+		if (bounds_a_loop(variables, first, count, i))
+			first[i].kind = REF_DROPPED;
+		else
+			aim_ref(image, variables, &first[i]);
+	}
+}
+
+/* Keeps the REF_POSSIBLE in [addr, end) only if they are all there is. Returns whether any remain.
+ */
+static bool settle_possible(refs *all, uint64_t addr, uint64_t end)
+{
+	size_t first = count_below(all, addr), after = count_below(all, end);
+	bool certain = false, possible = false;
+
+	for (size_t i = first; i < after; i++) {
+		certain |= all->at[i].kind < REF_POSSIBLE;
+		possible |= all->at[i].kind == REF_POSSIBLE;
+	}
+	for (size_t i = first; i < after; i++) {
+		if (all->at[i].kind == REF_POSSIBLE)
+			all->at[i].kind = certain ? REF_DROPPED : REF_ADDRESS;
+	}
+	return certain || possible;
+}
+
+/* The nearest address before `unused` that points into the middle of another variable, or NULL. */
+static struct ref *find_biased(const pieces *variables, refs *all, const struct piece *unused)
+{
+	size_t after = count_below(all, unused->addr);
+
+	for (size_t i = after; i-- > after - MIN(after, MAX_NEIGHBOURS);) {
+		struct ref *ref = &all->at[i];
+		uint32_t piece = piece_at(variables, ref->addr);
+
+		if (ref->section != unused->section || unused->addr - ref->addr > MAX_BIAS_BYTES)
+			break;
+		if ((ref->kind == REF_ADDRESS || ref->kind == REF_INDEXED) && piece != NO_INDEX &&
+		    variables->at[piece].addr != ref->addr)
+			return ref;
+	}
+	return NULL;
+}
+
+int aim_at_unused(const struct image *image, const pieces *variables, refs *all)
+{
+	refs moved = { 0 };
+	int err = 0;
+
+	sort_by_addr(all);
+	for (size_t i = 0; i < variables->len && !err; i++) {
+		const struct piece *piece = &variables->at[i];
+
+		if (settle_possible(all, piece->addr, piece->addr + piece->bytes) ||
+		    image->symbols.at[piece->symbol].binding != STB_LOCAL)
+			continue;
+		struct ref *biased = find_biased(variables, all, piece);
+		if (!biased)
+			continue;
+		err = vec_push(&moved, (struct ref){ piece->addr, biased->from, piece->section,
+						     REF_EXACT, 0 });
+		biased->kind = REF_DROPPED;
+	}
+	for (size_t i = 0; i < all->len; i++) {
+		if (all->at[i].kind == REF_POSSIBLE)
+			settle_possible(all, all->at[i].addr, all->at[i].addr + 1);
+	}
+	for (size_t i = 0; i < moved.len && !err; i++)
+		err = vec_push(all, moved.at[i]);
+	vec_free(&moved);
+	return err;
+}

@@ -1,0 +1,29 @@
+/* Splits x86-64 code into instructions: enough to tell their length and their memory operand. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum x86_map { X86_MAP_PLAIN, X86_MAP_0F, X86_MAP_0F38, X86_MAP_0F3A };
+
+#define X86_NO_REG 0xff
+
+struct x86_insn {
+	uint8_t len;
+	uint8_t map, opcode;
+	uint8_t prefix; /* 0x66, 0xf2, 0xf3 or 0, also when VEX or EVEX stands for it */
+	bool wide; /* REX.W */
+	bool broadcast; /* EVEX: one element is read */
+	uint8_t vector_bytes;
+	/* Registers, or X86_NO_REG. `reg` may be a part of the opcode instead. */
+	uint8_t reg, rm, base, index;
+	uint8_t scale;
+	bool has_memory, rip_relative;
+	uint8_t imm_bytes; /* they come last */
+};
+
+/* False if the code ends within the instruction. */
+bool x86_decode(const uint8_t *code, size_t len, struct x86_insn *insn);
+/* How many bytes its memory operand has. For rare instructions it is a guess. */
+uint8_t x86_access_bytes(const struct x86_insn *insn);

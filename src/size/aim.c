@@ -109,9 +109,8 @@ static struct ref *find_biased(const pieces *variables, refs *all, const struct 
 int aim_at_unused(const struct image *image, const pieces *variables, refs *all)
 {
 	refs moved = { 0 };
-	int err = 0;
+	int err = sort_by_addr(all);
 
-	sort_by_addr(all);
 	for (size_t i = 0; i < variables->len && !err; i++) {
 		const struct piece *piece = &variables->at[i];
 
@@ -125,7 +124,7 @@ int aim_at_unused(const struct image *image, const pieces *variables, refs *all)
 						     REF_EXACT, 0 });
 		biased->kind = REF_DROPPED;
 	}
-	for (size_t i = 0; i < all->len; i++) {
+	for (size_t i = 0; i < all->len && !err; i++) {
 		if (all->at[i].kind == REF_POSSIBLE)
 			settle_possible(all, all->at[i].addr, all->at[i].addr + 1);
 	}

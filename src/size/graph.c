@@ -93,7 +93,8 @@ static int link_pieces(struct graph *graph, const refs *all)
 		    vec_push(&graph->edges, (struct edge){ piece->addr, i + 1 }))
 			return -ENOMEM;
 	}
-	sort_by_addr(&graph->edges);
+	if (sort_by_addr(&graph->edges))
+		return -ENOMEM;
 
 	graph->first_edge = calloc(count + 1, sizeof(*graph->first_edge));
 	graph->last_walk = calloc(count + 1, sizeof(*graph->last_walk));

@@ -116,7 +116,8 @@ int image_load(const char *path, const struct diag *diag, struct image *image, s
 	u64map_free(&builder.groups);
 	if (err)
 		return err;
-	sort_by_addr(&image->relocs);
+	if (sort_by_addr(&image->relocs))
+		return -ENOMEM;
 	image->has_relocs |= !image->linked;
 	return image->linked ? 0 : resolve_globals(image);
 }

@@ -17,10 +17,10 @@
 enum section_role { ROLE_CODE, ROLE_EH_FRAME, ROLE_SFRAME, ROLE_DATA, ROLE_OTHER };
 
 struct image_section {
+	uint64_t addr, bytes, align;
 	const char *name;
 	enum section_role role;
 	uint32_t unit;
-	uint64_t addr, bytes, align;
 	uint64_t entry_bytes; /* not 0 in an object's mergeable constants and strings */
 	bool strings;
 	uint8_t *contents; /* NULL if the file stores none */

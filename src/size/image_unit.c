@@ -238,7 +238,8 @@ static int add_sections(struct unit *unit)
 			err = vec_push(&order, (struct placement){ addr, i });
 		}
 	}
-	sort_by_addr(&order);
+	if (!err)
+		err = sort_by_addr(&order);
 	for (size_t i = 0; i < order.len && !err; i++)
 		err = add_section(unit, order.at[i].header, order.at[i].addr);
 	vec_free(&order);

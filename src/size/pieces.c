@@ -286,13 +286,15 @@ int pieces_from_refs(const struct image *image, const struct size_arch *arch, re
 	refs starts = { 0 };
 	pieces nameless = { 0 };
 
-	sort_by_addr(all);
-	int err = collect_starts(image, all, out, &starts);
+	int err = sort_by_addr(all);
+	if (!err)
+		err = collect_starts(image, all, out, &starts);
 	if (!err)
 		err = cut(image, arch, &starts, out, &nameless);
 	for (size_t i = 0; i < nameless.len && !err; i++)
 		err = vec_push(out, nameless.at[i]);
-	sort_by_addr(out);
+	if (!err)
+		err = sort_by_addr(out);
 	vec_free(&nameless);
 	vec_free(&starts);
 	return err;

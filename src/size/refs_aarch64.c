@@ -4,6 +4,8 @@
  * and spill slots, along each path of a function, and notes where they are used. One path to an
  * instruction is enough: if it uses an anchor, every path has left that anchor in the register.
  */
+#include <string.h>
+
 #include "size/refs.h"
 
 #define REG_SP 31 /* or the zero register */

@@ -197,6 +197,5 @@ int unwind_entries_read(struct image *image, const struct diag *diag, unwind_ent
 				image->units.at[table.section->unit], table.section->name);
 		warned |= err != 0;
 	}
-	sort_by_addr(entries);
-	return 0;
+	return sort_by_addr(entries);
 }

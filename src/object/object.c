@@ -50,14 +50,14 @@ static int check_header(const struct object *object, size_t bytes_read, struct e
 				 "%s is not an ELF file. Give a compiled program or library.",
 				 object->path);
 	if (bytes_read >= EI_NIDENT && header->e_ident[EI_DATA] != NATIVE_BYTE_ORDER)
-		return error_set(error, -ENOTSUP,
-				 "%s is big-endian, the other byte order: sfprof reads ELF files and SFrame tables only in this machine's. Use a little-endian build.",
-				 object->path);
-	if (bytes_read >= EI_NIDENT && header->e_ident[EI_CLASS] != ELFCLASS64)
 		return error_set(
 			error, -ENOTSUP,
-			"%s is 32-bit. Use a 64-bit build for x86-64 or AArch64.",
+			"%s is big-endian, the other byte order: sfprof reads ELF files and SFrame tables only in this machine's. Use a little-endian build.",
 			object->path);
+	if (bytes_read >= EI_NIDENT && header->e_ident[EI_CLASS] != ELFCLASS64)
+		return error_set(error, -ENOTSUP,
+				 "%s is 32-bit. Use a 64-bit build for x86-64 or AArch64.",
+				 object->path);
 	if (bytes_read < sizeof(*header))
 		return damaged(object, "it ends within its ELF header", error);
 	if (header->e_type != ET_EXEC && header->e_type != ET_DYN && header->e_type != ET_REL)

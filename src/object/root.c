@@ -15,7 +15,7 @@
 #include "base/hash.h"
 #include "base/u64map.h"
 #include "base/util.h"
-#include "object/credentials.h"
+#include "object/file_user.h"
 
 struct view_key {
 	uint64_t namespace_inode, mount_id, device, inode;
@@ -32,7 +32,7 @@ struct view {
 struct root {
 	atomic_uint refs;
 	struct view *view;
-	struct credentials user;
+	struct file_user user;
 };
 
 static pthread_mutex_t views_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -140,7 +140,7 @@ static bool sees_what_we_see(int proc_dir)
 
 static int root_fill(struct root *root, int proc_dir)
 {
-	int err = credentials_read(proc_dir, &root->user);
+	int err = file_user_read(proc_dir, &root->user);
 
 	if (!err)
 		err = view_open(proc_dir, "root", "ns/mnt", &root->view);
@@ -187,7 +187,7 @@ void root_unref(struct root *root)
 		return;
 	if (root->view)
 		view_unref(root->view);
-	credentials_free(&root->user);
+	file_user_free(&root->user);
 	free(root);
 }
 
@@ -260,20 +260,20 @@ static int open_in_view(const struct view *view, const char *path, struct stat *
 
 int root_open(const struct root *root, const char *path, struct stat *st)
 {
-	struct credentials ours;
+	struct file_user ours;
 	struct stat unwanted;
 
 	if (!st)
 		st = &unwanted;
 	/* As that user, the kernel judges directories and access control lists too. */
-	if (credentials_assume(&root->user, &ours)) {
+	if (file_user_assume(&root->user, &ours)) {
 		int fd = open_in_view(root->view, path, st);
 
-		credentials_restore(&ours);
+		file_user_restore(&ours);
 		return fd;
 	}
 	int fd = open_in_view(root->view, path, st);
-	if (fd >= 0 && root->user.uid != geteuid() && !credentials_may_read(&root->user, st)) {
+	if (fd >= 0 && root->user.uid != geteuid() && !file_user_may_read(&root->user, st)) {
 		close(fd);
 		return -EACCES;
 	}

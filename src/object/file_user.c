@@ -1,4 +1,4 @@
-#include "object/credentials.h"
+#include "object/file_user.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,7 +15,7 @@ static unsigned last_id(const char *line)
 	return tab ? (unsigned)strtoul(tab, NULL, 10) : (unsigned)-1;
 }
 
-static int parse_groups(const char *list, struct credentials *user)
+static int parse_groups(const char *list, struct file_user *user)
 {
 	for (char *end;; list = end) {
 		gid_t group = (gid_t)strtoul(list, &end, 10);
@@ -27,7 +27,7 @@ static int parse_groups(const char *list, struct credentials *user)
 	}
 }
 
-int credentials_read(int proc_dir, struct credentials *user)
+int file_user_read(int proc_dir, struct file_user *user)
 {
 	int fd = openat(proc_dir, "status", O_RDONLY | O_CLOEXEC);
 
@@ -57,18 +57,18 @@ int credentials_read(int proc_dir, struct credentials *user)
 	return err;
 }
 
-void credentials_free(struct credentials *user)
+void file_user_free(struct file_user *user)
 {
 	vec_free(&user->groups);
 }
 
 /* The C library's setgroups() would change every thread. */
-static bool set_thread_groups(const struct credentials *user)
+static bool set_thread_groups(const struct file_user *user)
 {
 	return !syscall(SYS_setgroups, user->groups.len, user->groups.at);
 }
 
-static bool save_groups(struct credentials *saved)
+static bool save_groups(struct file_user *saved)
 {
 	int count = getgroups(0, NULL);
 
@@ -78,14 +78,14 @@ static bool save_groups(struct credentials *saved)
 	return getgroups(count, saved->groups.at) == count;
 }
 
-bool credentials_assume(const struct credentials *user, struct credentials *saved)
+bool file_user_assume(const struct file_user *user, struct file_user *saved)
 {
 	/* Only root sheds its power over files by taking another id. */
 	if (geteuid() != 0 || user->uid == 0)
 		return false;
-	*saved = (struct credentials){ 0 };
+	*saved = (struct file_user){ 0 };
 	if (!save_groups(saved) || !set_thread_groups(user)) {
-		credentials_free(saved);
+		file_user_free(saved);
 		return false;
 	}
 	saved->gid = (gid_t)setfsgid(user->gid);
@@ -93,19 +93,19 @@ bool credentials_assume(const struct credentials *user, struct credentials *save
 	/* These calls report no failure, but an invalid id makes them tell the current one. */
 	if ((uid_t)setfsuid((uid_t)-1) == user->uid && (gid_t)setfsgid((gid_t)-1) == user->gid)
 		return true;
-	credentials_restore(saved);
+	file_user_restore(saved);
 	return false;
 }
 
-void credentials_restore(struct credentials *saved)
+void file_user_restore(struct file_user *saved)
 {
 	setfsuid(saved->uid);
 	setfsgid(saved->gid);
 	set_thread_groups(saved);
-	credentials_free(saved);
+	file_user_free(saved);
 }
 
-bool credentials_may_read(const struct credentials *user, const struct stat *st)
+bool file_user_may_read(const struct file_user *user, const struct stat *st)
 {
 	bool in_group = st->st_gid == user->gid;
 

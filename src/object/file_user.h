@@ -7,7 +7,7 @@
 
 #include "base/vec.h"
 
-struct credentials {
+struct file_user {
 	bool known;
 	uid_t uid;
 	gid_t gid;
@@ -15,15 +15,15 @@ struct credentials {
 };
 
 /* Fills a zeroed `user` from the open directory /proc/PID. Free it also after a failure. */
-int credentials_read(int proc_dir, struct credentials *user);
-void credentials_free(struct credentials *user);
+int file_user_read(int proc_dir, struct file_user *user);
+void file_user_free(struct file_user *user);
 
 /*
  * Makes the calling thread, and no other, open files as `user`. False if there is no need, or if we
- * lack the privilege; otherwise pass `saved` to credentials_restore().
+ * lack the privilege; otherwise pass `saved` to file_user_restore().
  */
-bool credentials_assume(const struct credentials *user, struct credentials *saved);
-void credentials_restore(struct credentials *saved);
+bool file_user_assume(const struct file_user *user, struct file_user *saved);
+void file_user_restore(struct file_user *saved);
 
 /* Judges by the file's mode bits alone. */
-bool credentials_may_read(const struct credentials *user, const struct stat *st);
+bool file_user_may_read(const struct file_user *user, const struct stat *st);

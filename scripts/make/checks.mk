@@ -1,5 +1,5 @@
 # Builds that look for faults, each in a folder of its own, and what the linters need.
-.PHONY: sanitize fuzz fuzz-targets print-tidy-flags
+.PHONY: sanitize fuzz fuzz-targets print-tidy-flags print-bpf-flags
 
 SANITIZE_CFLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
 	-fno-sanitize-recover=all
@@ -21,3 +21,6 @@ $(ALL_FUZZERS:%=$(O)/tests/fuzz/fuzz_%): %: %.o $(O)/libsupport.a $(O)/libcore.a
 
 print-tidy-flags:
 	@printf '%s\n' $(ALL_CPPFLAGS) -Itests -std=gnu11 -Wall -Wextra
+
+print-bpf-flags:
+	@printf '%s\n' $(BPF_CFLAGS)

@@ -50,6 +50,19 @@ int u64map_put(struct u64map *map, uint64_t key, void *value)
 	return 0;
 }
 
+void *u64map_get_or_add(struct u64map *map, uint64_t key, size_t value_bytes)
+{
+	void *value = u64map_get(map, key);
+
+	if (value)
+		return value;
+	value = calloc(1, value_bytes);
+	if (value && !u64map_put(map, key, value))
+		return value;
+	free(value);
+	return NULL;
+}
+
 /* Pulls later entries back over the gap, so that no probe sequence is broken. */
 static void remove_at(struct u64map *map, size_t gap)
 {

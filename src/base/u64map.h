@@ -17,6 +17,8 @@ struct u64map {
 void *u64map_get(const struct u64map *map, uint64_t key);
 /* Adds or replaces. 0 or -ENOMEM. */
 int u64map_put(struct u64map *map, uint64_t key, void *value);
+/* Adds a calloc()ed value if the key has none. NULL without memory. */
+void *u64map_get_or_add(struct u64map *map, uint64_t key, size_t value_bytes);
 /* Returns the value that was removed, or NULL. */
 void *u64map_remove(struct u64map *map, uint64_t key);
 /* Removes the entries for which `drop` returns non-zero. It may be asked twice about one it keeps.

@@ -27,6 +27,7 @@ struct profile_sample {
 struct profile {
 	struct metric metric;
 	uint64_t start_unix_ns, duration_ns;
+	size_t max_samples; /* 0: no limit. Nodes and labels are limited in proportion */
 	VEC(struct frame) frames; /* each holds a reference to its object or JIT map */
 	VEC(struct profile_node) nodes;
 	VEC(struct profile_labels) labels;
@@ -36,14 +37,22 @@ struct profile {
 	struct hash_index frame_index, node_index, labels_index, sample_index;
 };
 
+static inline bool frame_equal(const struct frame *a, const struct frame *b)
+{
+	return a->addr == b->addr && a->owner == b->owner && a->kind == b->kind;
+}
+
 int profile_new(struct profile **out);
 void profile_free(struct profile *profile);
 
-/* These find or add. The result is a position in the matching array. 0 or -ENOMEM. */
+/* These find or add. The result is a position in the matching array. Each fails with -ENOMEM, or
+ * with -ENOSPC past `max_samples`. */
 int profile_child(struct profile *profile, uint32_t parent, const struct frame *frame,
 		  uint32_t *node);
 int profile_intern_labels(struct profile *profile, const struct profile_labels *labels,
 			  uint32_t *out);
 /* Adds to the sample with the same leaf and labels. */
 int profile_add(struct profile *profile, const struct profile_sample *sample);
+/* Turns a sample of `from` into one of `into`, without adding it. */
+int profile_adopt(struct profile *into, const struct profile *from, struct profile_sample *sample);
 int profile_merge(struct profile *into, const struct profile *from);

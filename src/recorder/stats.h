@@ -3,11 +3,23 @@
 
 #include "unwind/unwinder.h"
 
+#define CULPRITS 8
+
+struct culprit {
+	char file[96];
+	uint64_t count;
+};
+
 struct record_stats {
 	uint64_t samples, lost;
 	uint64_t by_stop[STOP_COUNT]; /* adds up to `samples` */
 	uint64_t by_source[SOURCE_COUNT]; /* frames */
-	uint64_t kernel_only; /* complete samples of tasks that had no user stack */
-	/* For each reason, the file in which most such walks stopped; "" if none. */
-	char at_fault[STOP_COUNT][128];
+	uint64_t no_user_stack; /* complete samples that had none to unwind */
+	struct culprit culprits[STOP_COUNT][CULPRITS]; /* the files in which walks stop most */
 };
+
+/* Notes that `count` walks stopped in `file`. */
+void stats_blame(struct record_stats *stats, enum stop stop, const char *file, uint64_t count);
+void stats_merge(struct record_stats *into, const struct record_stats *from);
+/* The file in which most such walks stopped, or "". */
+const char *stats_main_culprit(const struct record_stats *stats, enum stop stop);

@@ -1,0 +1,21 @@
+#pragma once
+
+/* Words of struct pt_regs. */
+#define PT_WORDS 36
+#define PT_GOROUTINE 28
+#define PT_SP 31
+#define PT_PC 32
+#define PERF_CONTEXT_REGS 34
+
+#define RED_ZONE_BYTES 0
+/* In a signal frame: from uc_stack to the saved SP. */
+#define UC_STACK_TO_SP 416
+
+struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} uw;
+};
+
+/* Saved only at a context switch, so stale after exec. A main thread does not need it. */
+#define THREAD_POINTER(task) ((task)->thread.uw.tp_value)

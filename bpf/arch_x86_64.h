@@ -1,0 +1,18 @@
+#pragma once
+
+/* Words of struct pt_regs. */
+#define PT_WORDS 21
+#define PT_GOROUTINE 1 /* r14 */
+#define PT_PC 16
+#define PT_SP 19
+#define PERF_CONTEXT_REGS 21
+
+#define RED_ZONE_BYTES 128
+/* In a signal frame: from uc_stack to the saved SP. */
+#define UC_STACK_TO_SP 144
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+
+#define THREAD_POINTER(task) ((task)->thread.fsbase)

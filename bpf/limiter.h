@@ -1,0 +1,78 @@
+/* Thins a stream of events to a bounded number of samples, whose weights still add up. */
+#pragma once
+
+#include "shared.h"
+
+#define WINDOWS_PER_S 10
+#define WINDOW_NS (1000000000ULL / WINDOWS_PER_S)
+#define WAIT_LIMITERS 16
+#define EVENT_LIMITER WAIT_LIMITERS
+
+struct limiter {
+	__u64 window_start_ns;
+	__u64 seen, taken; /* in this window */
+	__u64 stride; /* about one event in this many is taken */
+	__u64 pending, due; /* events since the last sample, and how many make the next */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, WAIT_LIMITERS + 1);
+	__type(key, __u32);
+	__type(value, struct limiter);
+} limiters SEC(".maps");
+
+/* Sets the stride from past events alone, which is what keeps the weights free of bias. */
+static __always_inline void limiter_see(struct limiter *limiter, __u64 now_ns)
+{
+	__u64 budget = settings.samples_per_s / WINDOWS_PER_S + 1;
+	__u64 elapsed_ns = now_ns - limiter->window_start_ns;
+
+	if (elapsed_ns >= WINDOW_NS) {
+		limiter->stride = limiter->seen * WINDOW_NS / elapsed_ns / budget + 1;
+		limiter->window_start_ns = now_ns;
+		limiter->seen = limiter->taken = 0;
+	} else if (limiter->taken > 2 * budget) {
+		limiter->stride *= 2;
+		limiter->taken = budget;
+	}
+	limiter->seen++;
+}
+
+/* The weight of this event as a sample, or 0 to pass it over. */
+__noinline __u64 event_weight(void)
+{
+	__u32 key = EVENT_LIMITER;
+	struct limiter *limiter = bpf_map_lookup_elem(&limiters, &key);
+
+	if (!limiter)
+		return 0;
+	if (!settings.fixed_period)
+		limiter_see(limiter, bpf_ktime_get_ns());
+	__u64 weight = ++limiter->pending;
+
+	if (weight < (settings.fixed_period ?: smaller(limiter->due, 2 * limiter->stride - 1)))
+		return 0;
+	limiter->pending = 0;
+	limiter->taken++;
+	/* An even stride would fall in step with a loop. */
+	limiter->due = 1 + bpf_get_prandom_u32() % (2 * limiter->stride - 1);
+	return weight;
+}
+
+/* How many waits this one stands for if its stack is taken, or 0 to pass it over. */
+__noinline __u64 wait_multiplier(__u32 site, __u64 now_ns)
+{
+	__u32 key = site % WAIT_LIMITERS;
+	struct limiter *limiter = bpf_map_lookup_elem(&limiters, &key);
+
+	if (!limiter)
+		return 0;
+	limiter_see(limiter, now_ns);
+	if (limiter->stride > 1 && !state.sweep_wanted)
+		state.sweep_wanted = true;
+	if (bpf_get_prandom_u32() % limiter->stride)
+		return 0;
+	limiter->taken++;
+	return limiter->stride;
+}

@@ -1,0 +1,59 @@
+/* The programs that events fire. User space loads only those that a run needs. */
+#include "emit.h"
+#include "limiter.h"
+#include "targets.h"
+#include "waits.h"
+
+/* The kernel keeps the helpers that read memory for programs under a GPL-compatible licence. */
+char bpf_licence[] SEC("license") = "Dual BSD/GPL";
+
+static __always_inline bool current_is_target(void)
+{
+	return is_target(bpf_get_current_task_btf(), true);
+}
+
+static __always_inline int take_sample(void *ctx, __u64 weight, bool in_kernel)
+{
+	struct record_head head = { .type = RECORD_SAMPLE, .weight = weight };
+
+	if (weight)
+		emit_current(ctx, &head, bpf_get_smp_processor_id(), in_kernel);
+	return 0; /* perf itself writes nothing */
+}
+
+static __always_inline bool fired_in_kernel(struct perf_context *ctx)
+{
+	return ctx->regs[PT_PC] >> 63;
+}
+
+/* Clocks and hardware counters, which the kernel paces. */
+SEC("perf_event")
+int on_overflow(struct perf_context *ctx)
+{
+	return current_is_target() ? take_sample(ctx, ctx->period, fired_in_kernel(ctx)) : 0;
+}
+
+/* Other software events, seen one by one so that only the targets' own are counted. */
+SEC("perf_event")
+int on_software_event(struct perf_context *ctx)
+{
+	return current_is_target() ? take_sample(ctx, event_weight(), fired_in_kernel(ctx)) : 0;
+}
+
+SEC("tracepoint")
+int on_tracepoint(void *ctx)
+{
+	if (current_is_target())
+		take_sample(ctx, event_weight(), true);
+	return 1; /* 0 would hide the event from every other user of this tracepoint */
+}
+
+/* Run on request: one look-up in the kernel's own table, in place of reading all of kallsyms. */
+SEC("raw_tp")
+int name_kernel_address(__u64 *args)
+{
+	static const char format[] = "%ps";
+	__u64 addr = args[0];
+
+	return bpf_snprintf(state.symbol, sizeof(state.symbol), format, &addr, sizeof(addr)) < 0;
+}

@@ -1,0 +1,60 @@
+/* Where the stack that holds a given SP ends, so that all of it is copied and no more. */
+#pragma once
+
+#include "shared.h"
+
+/* The kernel keeps at least this much address space free for the main stack. */
+#define MAIN_STACK_REACH (128 << 20)
+/* Copying this much costs about what asking for the mapping does. */
+#define NEAR_BYTES (64 << 10)
+
+/* Plans a copy from `sp` up to `top`. */
+static __always_inline void span_up_to(struct record_span *span, __u64 sp, __u64 top)
+{
+	/* Leaf functions keep saved registers in the red zone. The page before may be absent. */
+	span->addr = sp - smaller(RED_ZONE_BYTES, sp % PAGE_BYTES);
+	span->len = smaller(top - span->addr, settings.max_stack_bytes);
+	span->flags = top - span->addr > settings.max_stack_bytes ? SPAN_CUT : 0;
+}
+
+static long note_mapping_end(struct task_struct *task, struct vm_area_struct *vma, __u64 *end)
+{
+	(void)task;
+	*end = vma->vm_end;
+	return 0;
+}
+
+/* For goroutines, coroutines and the like. User space raises the guess when a walk runs off it. */
+static __always_inline void span_by_guess(struct record_span *span, __u32 pid, __u64 sp,
+					  __u64 mapping_end)
+{
+	struct stack_guess *guess = &state.guesses[pid % STACK_GUESSES];
+	__u64 top = sp + (guess->pid == pid ? guess->bytes : FIRST_STACK_GUESS);
+
+	span_up_to(span, sp, smaller(top, mapping_end));
+	if (top < mapping_end && !span->flags)
+		span->flags = SPAN_CUT | SPAN_GUESSED;
+}
+
+static __always_inline void span_of_stack(struct record_span *span, struct task_struct *task,
+					  __u32 pid, __u64 sp)
+{
+	__u64 main_top = task->mm->start_stack + sizeof(__u64);
+	__u64 thread_top = THREAD_POINTER(task); /* thread libraries put it just above the stack */
+	__u64 mapping_end = ~0ULL; /* stays so if the mappings are being changed */
+
+	if (main_top - sp < MAIN_STACK_REACH) {
+		span_up_to(span, sp, main_top);
+		return;
+	}
+	if (thread_top - sp < NEAR_BYTES) {
+		span_up_to(span, sp, thread_top);
+		return;
+	}
+	bpf_find_vma(task, sp, note_mapping_end, &mapping_end, 0);
+	if (task->pid != task->tgid && thread_top - sp < MAIN_STACK_REACH &&
+	    thread_top < mapping_end)
+		span_up_to(span, sp, thread_top);
+	else
+		span_by_guess(span, pid, sp, mapping_end);
+}

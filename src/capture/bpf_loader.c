@@ -1,0 +1,138 @@
+#include "capture/bpf_loader.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+#define CPUS_PER_RING 16 /* docs/performance.md has the sums */
+#define SMALLEST_RING_SHIFT 24
+#define LARGEST_SAMPLES_IN_RING 8
+#define WAKE_UPS_PER_RING_SHIFT 4
+
+static unsigned ring_shift(const struct capture_options *options)
+{
+	unsigned shift = SMALLEST_RING_SHIFT;
+
+	while ((size_t)1 << shift < LARGEST_SAMPLES_IN_RING * options->max_stack_bytes)
+		shift++;
+	return shift;
+}
+
+static int fill_settings(struct sampler_settings *settings, const struct capture_options *options,
+			 size_t ring_count)
+{
+	struct stat pid_namespace = { .st_ino = INITIAL_PID_NAMESPACE }, cgroup = { 0 };
+
+	if (stat("/proc/self/ns/pid", &pid_namespace) && errno != ENOENT)
+		return -errno;
+	if (options->targets.kind == TARGET_CGROUP && stat(options->targets.cgroup, &cgroup))
+		return -errno;
+	*settings = (struct sampler_settings){
+		.cgroup_id = cgroup.st_ino,
+		.fixed_period = options->period,
+		.samples_per_s = (uint32_t)MIN(options->frequency_hz, UINT32_MAX),
+		.target = options->targets.kind,
+		.pid_namespace =
+			pid_namespace.st_ino == INITIAL_PID_NAMESPACE ? 0 : pid_namespace.st_ino,
+		.max_stack_bytes = (uint32_t)options->max_stack_bytes,
+		.ring_count = (uint32_t)ring_count,
+		.wake_shift = ring_shift(options) - WAKE_UPS_PER_RING_SHIFT,
+		.user_only = options->user_only,
+	};
+	return 0;
+}
+
+static struct bpf_program *program_for(struct sampler_bpf *skeleton, enum event_kind kind)
+{
+	if (kind == EVENT_TRACEPOINT)
+		return skeleton->progs.on_tracepoint;
+	return kind == EVENT_SOFTWARE ? skeleton->progs.on_software_event
+				      : skeleton->progs.on_overflow;
+}
+
+/* Each program costs start-up time in the verifier. */
+static void choose_programs(struct loaded_bpf *bpf, const struct capture_options *options)
+{
+	struct sampler_bpf *skeleton = bpf->skeleton;
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, skeleton->obj)
+		bpf_program__set_autoload(program, program == bpf->on_event);
+	bpf_program__set_autoload(skeleton->progs.on_fork, options->targets.kind == TARGET_PIDS);
+	bpf_program__set_autoload(skeleton->progs.name_kernel_address, !options->user_only);
+	bpf_program__set_autoload(skeleton->progs.on_switch_out, options->off_cpu);
+	bpf_program__set_autoload(skeleton->progs.on_switch_in, options->off_cpu);
+	bpf_program__set_autoload(skeleton->progs.sweep_sleepers, options->off_cpu);
+	bpf_map__set_autocreate(skeleton->maps.waits, options->off_cpu);
+}
+
+static int make_rings(struct loaded_bpf *bpf, uint32_t ring_bytes)
+{
+	if (bpf->ring_count == 1) {
+		bpf->ring_fds[0] = bpf_map__fd(bpf->skeleton->maps.only_ring);
+		return 0;
+	}
+	for (uint32_t i = 0; i < bpf->ring_count; i++) {
+		int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "ring", 0, 0, ring_bytes, NULL);
+
+		if (fd < 0)
+			return fd;
+		bpf->ring_fds[i] = fd;
+		int err = bpf_map_update_elem(bpf_map__fd(bpf->skeleton->maps.rings), &i, &fd,
+					      BPF_ANY);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+static int name_targets(struct sampler_bpf *skeleton, const struct targets *targets)
+{
+	for (size_t i = 0; i < targets->pid_count; i++)
+		skeleton->bss->state.target_pids[targets->pids[i] % PID_LIMIT / 64] |=
+			UINT64_C(1) << targets->pids[i] % 64;
+	if (targets->kind != TARGET_CGROUP)
+		return 0;
+	int key = 0, fd = open(targets->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	int err =
+		bpf_map_update_elem(bpf_map__fd(skeleton->maps.target_cgroup), &key, &fd, BPF_ANY);
+
+	close(fd);
+	return err;
+}
+
+int bpf_load(const struct capture_options *options, const struct event *event,
+	     struct loaded_bpf *out)
+{
+	uint32_t ring_bytes = UINT32_C(1) << ring_shift(options);
+
+	if (!options->log_bpf)
+		libbpf_set_print(NULL);
+	out->skeleton = sampler_bpf__open();
+	if (!out->skeleton)
+		return -errno;
+	out->ring_count =
+		MIN(options->readers ?: (size_t)howmany(get_nprocs(), CPUS_PER_RING), RINGS_MAX);
+	out->on_event = options->on_cpu ? program_for(out->skeleton, event->kind) : NULL;
+	choose_programs(out, options);
+	if (out->ring_count == 1)
+		bpf_map__set_max_entries(out->skeleton->maps.only_ring, ring_bytes);
+	return fill_settings(&out->skeleton->rodata->settings, options, out->ring_count) ?:
+	       sampler_bpf__load(out->skeleton) ?:
+	       make_rings(out, ring_bytes) ?: name_targets(out->skeleton, &options->targets);
+}
+
+void bpf_unload(struct loaded_bpf *bpf)
+{
+	for (size_t i = 0; bpf->ring_count > 1 && i < bpf->ring_count; i++)
+		if (bpf->ring_fds[i])
+			close(bpf->ring_fds[i]);
+	sampler_bpf__destroy(bpf->skeleton);
+}

@@ -1,0 +1,17 @@
+/* Sets up and loads the BPF programs that a run needs, with their rings. */
+#pragma once
+
+#include "capture/event.h"
+#include "sampler.skel.h"
+
+struct loaded_bpf {
+	struct sampler_bpf *skeleton;
+	struct bpf_program *on_event; /* NULL if only waits are sampled */
+	size_t ring_count;
+	int ring_fds[RINGS_MAX]; /* 0: not made */
+};
+
+/* `out` must start zeroed, and needs bpf_unload() even after a failure. */
+int bpf_load(const struct capture_options *options, const struct event *event,
+	     struct loaded_bpf *out);
+void bpf_unload(struct loaded_bpf *bpf);

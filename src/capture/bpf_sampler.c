@@ -1,0 +1,288 @@
+/* Runs the BPF programs on their events, and reads what they send. */
+#include <bpf/bpf.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "capture/bpf_loader.h"
+#include "capture/clock.h"
+#include "capture/decode.h"
+#include "capture/event_set.h"
+#include "capture/refusal.h"
+#include "capture/sampler.h"
+
+#define SWEEP_PERIOD_NS (20 * NS_PER_MS)
+#define REVIVE_PERIOD_NS (500 * NS_PER_MS)
+#define GUESS_GROWTH 4
+#define FITS_BEFORE_SHRINKING 4096 /* trying a smaller guess may cost a few cut stacks */
+
+struct ring_reader {
+	struct ring_buffer *buffer;
+	sample_fn *take;
+	void *take_ctx;
+};
+
+struct bpf_sampler {
+	struct sampler sampler;
+	const struct capture_options *options;
+	struct loaded_bpf bpf;
+	struct sampler_state *state;
+	struct ring_reader readers[RINGS_MAX];
+	struct {
+		_Atomic uint32_t fits;
+		_Atomic uint64_t changed_ns;
+	} guesses[STACK_GUESSES];
+
+	pthread_mutex_t lock; /* for all below */
+	struct event_set *events, *switches;
+	bool running;
+	uint64_t revived_ns;
+};
+
+static struct bpf_sampler *bpf_of(struct sampler *sampler)
+{
+	return (struct bpf_sampler *)sampler;
+}
+
+static void sweep_sleepers(struct bpf_sampler *self, bool settle)
+{
+	struct bpf_link *link = self->bpf.skeleton->links.sweep_sleepers;
+	int fd = link && self->running ? bpf_iter_create(bpf_link__fd(link)) : -1;
+	char nothing;
+
+	if (fd < 0)
+		return;
+	self->state->sweep_wanted = false;
+	self->state->sweep_settles = settle;
+	/* Reading runs the program on every task. */
+	while (read(fd, &nothing, 1) < 0 && errno == EAGAIN)
+		continue;
+	close(fd);
+}
+
+static void set_running(struct bpf_sampler *self, bool running)
+{
+	self->running = running;
+	if (self->events)
+		event_set_enable(self->events, running);
+	if (self->switches)
+		event_set_enable(self->switches, running);
+}
+
+static int start(struct sampler *sampler, struct error *error)
+{
+	struct bpf_sampler *self = bpf_of(sampler);
+	int err = sampler_bpf__attach(self->bpf.skeleton);
+
+	if (err)
+		return refusal_of_bpf(err, error);
+	pthread_mutex_lock(&self->lock);
+	set_running(self, true);
+	sweep_sleepers(self, false);
+	pthread_mutex_unlock(&self->lock);
+	return 0;
+}
+
+static void stop(struct sampler *sampler)
+{
+	struct bpf_sampler *self = bpf_of(sampler);
+
+	pthread_mutex_lock(&self->lock);
+	sweep_sleepers(self, true);
+	set_running(self, false);
+	sampler_bpf__detach(self->bpf.skeleton);
+	/* A tracepoint runs its program for as long as the event is open. */
+	event_set_free(self->events);
+	self->events = NULL;
+	pthread_mutex_unlock(&self->lock);
+}
+
+static void tend(struct sampler *sampler)
+{
+	struct bpf_sampler *self = bpf_of(sampler);
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	pthread_mutex_lock(&self->lock);
+	if (self->state->sweep_wanted)
+		sweep_sleepers(self, false);
+	if (now_ns - self->revived_ns >= REVIVE_PERIOD_NS) {
+		self->revived_ns = now_ns;
+		if (self->events)
+			event_set_revive(self->events);
+		if (self->switches)
+			event_set_revive(self->switches);
+	}
+	pthread_mutex_unlock(&self->lock);
+}
+
+static void settle_waits(struct sampler *sampler)
+{
+	pthread_mutex_lock(&bpf_of(sampler)->lock);
+	sweep_sleepers(bpf_of(sampler), true);
+	pthread_mutex_unlock(&bpf_of(sampler)->lock);
+}
+
+static int epoll_fd(struct sampler *sampler, size_t ring)
+{
+	return ring_buffer__epoll_fd(bpf_of(sampler)->readers[ring].buffer);
+}
+
+static int take_record(void *ctx, void *record, size_t len)
+{
+	struct ring_reader *reader = ctx;
+	struct sample sample;
+
+	if (!decode_bpf_sample(record, len, &sample))
+		return 0;
+	return reader->take(reader->take_ctx, &sample) ? 0 : -EAGAIN;
+}
+
+static bool drain(struct sampler *sampler, size_t ring, sample_fn *take, void *ctx)
+{
+	struct ring_reader *reader = &bpf_of(sampler)->readers[ring];
+
+	reader->take = take;
+	reader->take_ctx = ctx;
+	return ring_buffer__consume(reader->buffer) >= 0;
+}
+
+static uint64_t lost(struct sampler *sampler)
+{
+	return __atomic_load_n(&bpf_of(sampler)->state->lost, __ATOMIC_RELAXED);
+}
+
+static void set_runs_go(struct sampler *sampler, uint32_t pid, bool runs_go)
+{
+	__u64 *word = &bpf_of(sampler)->state->go_pids[pid % PID_LIMIT / 64];
+	uint64_t bit = UINT64_C(1) << pid % 64;
+
+	if (runs_go)
+		__atomic_fetch_or(word, bit, __ATOMIC_RELAXED);
+	else
+		__atomic_fetch_and(word, ~bit, __ATOMIC_RELAXED);
+}
+
+static void judge_guess(struct sampler *sampler, const struct sample *sample, bool too_small)
+{
+	struct bpf_sampler *self = bpf_of(sampler);
+	size_t slot = sample->pid % STACK_GUESSES;
+	struct stack_guess guess, *shared = &self->state->guesses[slot];
+
+	/* Samples that were already in the ring say nothing about the latest guess. */
+	if (sample->head.time_ns < self->guesses[slot].changed_ns ||
+	    (!too_small && ++self->guesses[slot].fits < FITS_BEFORE_SHRINKING))
+		return;
+	__atomic_load(shared, &guess, __ATOMIC_RELAXED);
+	if (guess.pid != sample->pid)
+		guess = (struct stack_guess){ sample->pid, FIRST_STACK_GUESS };
+	if (too_small)
+		guess.bytes = MIN(guess.bytes, self->options->max_stack_bytes) * GUESS_GROWTH;
+	else
+		guess.bytes = MAX(guess.bytes / 2, FIRST_STACK_GUESS);
+	__atomic_store(shared, &guess, __ATOMIC_RELAXED);
+	self->guesses[slot].fits = 0;
+	self->guesses[slot].changed_ns = capture_clock_ns();
+}
+
+static int name_kernel(void *ctx, uint64_t addr, char out[SYMBOL_BYTES])
+{
+	struct bpf_sampler *self = ctx;
+	struct bpf_test_run_opts run = { .sz = sizeof(run),
+					 .ctx_in = &addr,
+					 .ctx_size_in = sizeof(addr) };
+	int err = bpf_prog_test_run_opts(
+		bpf_program__fd(self->bpf.skeleton->progs.name_kernel_address), &run);
+
+	if (err || run.retval)
+		return -ENOTSUP;
+	memcpy(out, self->state->symbol, SYMBOL_BYTES);
+	return strncmp(out, "0x", 2) ? 0 : -ENOENT;
+}
+
+static void destroy(struct sampler *sampler)
+{
+	struct bpf_sampler *self = bpf_of(sampler);
+
+	event_set_free(self->events);
+	event_set_free(self->switches);
+	for (size_t i = 0; i < self->bpf.ring_count; i++)
+		ring_buffer__free(self->readers[i].buffer);
+	bpf_unload(&self->bpf);
+	pthread_mutex_destroy(&self->lock);
+	free(self);
+}
+
+static const struct sampler_ops bpf_ops = {
+	start, stop,	     destroy,	  epoll_fd,    drain,	    lost,
+	tend,  settle_waits, set_runs_go, judge_guess, name_kernel,
+};
+
+static int load(struct bpf_sampler *self, const struct event *event)
+{
+	int err = bpf_load(self->options, event, &self->bpf);
+
+	for (size_t i = 0; !err && i < self->bpf.ring_count; i++) {
+		struct ring_reader *reader = &self->readers[i];
+
+		reader->buffer = ring_buffer__new(self->bpf.ring_fds[i], take_record, reader, NULL);
+		err = reader->buffer ? 0 : -errno;
+	}
+	if (!err)
+		self->state = &self->bpf.skeleton->bss->state;
+	return err;
+}
+
+static int open_events(struct bpf_sampler *self, const struct event *event, struct error *error)
+{
+	struct event_set_options options = { event->name, event->attr,
+					     .one_cpu = event->kind == EVENT_TRACEPOINT };
+
+	if (event->kind == EVENT_SOFTWARE || event->kind == EVENT_TRACEPOINT) {
+		options.attr.freq = false; /* the program does its own pacing */
+		options.attr.sample_period = 1;
+	}
+	options.bpf_fd = bpf_program__fd(self->bpf.on_event);
+	return event_set_new(&options, &self->events, error);
+}
+
+static int open_switches(struct bpf_sampler *self, struct error *error)
+{
+	struct event_set_options options = {
+		.name = "context-switches",
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+			  .sample_period = 1 },
+		.bpf_fd = bpf_program__fd(self->bpf.skeleton->progs.on_switch_out),
+	};
+
+	return event_set_new(&options, &self->switches, error);
+}
+
+int bpf_sampler_new(const struct capture_options *options, const struct event *event,
+		    struct sampler **out, struct error *error)
+{
+	struct bpf_sampler *self = calloc(1, sizeof(*self));
+
+	if (!self)
+		return refusal_of_resources(-ENOMEM, error);
+	self->options = options;
+	pthread_mutex_init(&self->lock, NULL);
+	int err = load(self, event);
+
+	if (err)
+		refusal_of_bpf(err, error);
+	if (!err && options->on_cpu)
+		err = open_events(self, event, error);
+	if (!err && options->off_cpu)
+		err = open_switches(self, error);
+	if (err) {
+		destroy(&self->sampler);
+		return err;
+	}
+	self->sampler =
+		(struct sampler){ &bpf_ops, CAPTURE_BPF, event->metric, self->bpf.ring_count,
+				  options->off_cpu ? SWEEP_PERIOD_NS : REVIVE_PERIOD_NS };
+	*out = &self->sampler;
+	return 0;
+}

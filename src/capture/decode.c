@@ -1,0 +1,169 @@
+#include "capture/decode.h"
+
+#include <sys/sysmacros.h>
+
+#include "base/cursor.h"
+#include "capture/arch.h"
+
+_Static_assert(RECORD_SPANS == SAMPLE_SPANS && RECORD_CODE_BYTES == SAMPLE_CODE_BYTES,
+	       "the unwinder reads records in place");
+
+static void decode_map(struct cursor *c, struct mapped_file *map)
+{
+	map->start = cursor_u64(c);
+	map->end = map->start + cursor_u64(c);
+	map->file_off = cursor_u64(c);
+	uint32_t major = cursor_u32(c);
+
+	map->device = makedev(major, cursor_u32(c));
+	map->inode = cursor_u64(c);
+	map->inode_generation = (uint32_t)cursor_u64(c);
+	cursor_take(c, 2 * sizeof(uint32_t)); /* protection and flags */
+	map->path = cursor_string(c);
+	c->bad |= map->end <= map->start;
+}
+
+bool decode_sideband(const void *record, size_t len, struct sideband_record *out)
+{
+	struct cursor c = cursor_of(record, len);
+	struct perf_event_header header;
+
+	*out = (struct sideband_record){ 0 };
+	cursor_read(&c, &header, sizeof(header));
+	switch (header.type) {
+	case PERF_RECORD_MMAP2:
+		out->type = SIDEBAND_MAP;
+		out->pid = cursor_u32(&c);
+		out->tid = cursor_u32(&c);
+		decode_map(&c, &out->map);
+		break;
+	case PERF_RECORD_COMM:
+		out->type =
+			header.misc & PERF_RECORD_MISC_COMM_EXEC ? SIDEBAND_EXEC : SIDEBAND_RENAME;
+		out->pid = cursor_u32(&c);
+		out->tid = cursor_u32(&c);
+		out->name = cursor_string(&c);
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		out->type = header.type == PERF_RECORD_FORK ? SIDEBAND_FORK : SIDEBAND_EXIT;
+		out->pid = cursor_u32(&c);
+		out->parent_pid = cursor_u32(&c);
+		out->tid = cursor_u32(&c);
+		out->parent_tid = cursor_u32(&c);
+		break;
+	case PERF_RECORD_LOST:
+		out->type = SIDEBAND_LOST;
+		cursor_u64(&c); /* which event */
+		out->lost = cursor_u64(&c);
+		break;
+	default:
+		return false;
+	}
+	cursor_take(&c, c.left - sizeof(out->time_ns));
+	out->time_ns = cursor_u64(&c);
+	return !c.bad;
+}
+
+static void decode_regs(struct sample *sample, const uint64_t *words)
+{
+	regs_from_kernel(&sample->user.regs, words);
+	sample->user.in_syscall = sample->in_kernel && words_in_syscall(words);
+	sample->user.tid = sample->head.tid;
+}
+
+static void decode_callchain(struct cursor *c, struct sample *sample)
+{
+	uint64_t depth = cursor_u64(c);
+
+	c->bad |= depth > c->left;
+	sample->kernel = cursor_take(c, depth * sizeof(uint64_t));
+	for (; !c->bad && depth && sample->kernel[0] >= (uint64_t)PERF_CONTEXT_MAX; depth--)
+		sample->kernel++;
+	sample->kernel_depth = depth;
+}
+
+static void decode_user_dump(struct cursor *c, struct sample *sample)
+{
+	uint64_t abi = cursor_u64(c), words[RECORD_REGS] = { 0 };
+	const uint64_t *regs = abi ? cursor_take(c, PERF_REGS_COUNT * sizeof(uint64_t)) : NULL;
+	uint64_t room = cursor_u64(c);
+	const uint8_t *bytes = cursor_take(c, room);
+	uint64_t copied = room ? cursor_u64(c) : 0;
+
+	c->bad |= copied > room;
+	sample->context = !regs				   ? USER_NONE
+			  : abi == PERF_SAMPLE_REGS_ABI_64 ? USER_PRESENT
+							   : USER_32_BIT;
+	if (!regs)
+		return;
+	words_from_perf(words, regs, sample->in_kernel);
+	decode_regs(sample, words);
+	/* perf stops at the first page that it cannot read, which need not be the stack's top. */
+	sample->user.spans[0] = (struct stack_span){ words[WORD_SP], bytes, copied, .cut = true };
+}
+
+bool decode_perf_sample(const void *record, size_t len, const struct perf_event_attr *attr,
+			struct sample *out)
+{
+	struct cursor c = cursor_of(record, len);
+	struct perf_event_header header;
+
+	*out = (struct sample){ .head.type = RECORD_SAMPLE };
+	cursor_read(&c, &header, sizeof(header));
+	if (header.type != PERF_RECORD_SAMPLE)
+		return false;
+	out->in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	out->pid = cursor_u32(&c);
+	out->head.tid = cursor_u32(&c);
+	out->head.time_ns = cursor_u64(&c);
+	out->head.weight =
+		attr->sample_type & PERF_SAMPLE_PERIOD ? cursor_u64(&c) : attr->sample_period;
+	decode_callchain(&c, out);
+	decode_user_dump(&c, out);
+	if (attr->sample_type & PERF_SAMPLE_CGROUP)
+		out->cgroup_id = cursor_u64(&c);
+	return !c.bad;
+}
+
+static void decode_spans(struct cursor *c, const struct sample_record *record,
+			 struct sample *sample)
+{
+	for (size_t i = 0; i < RECORD_SPANS; i++) {
+		const struct record_span *span = &record->spans[i];
+
+		sample->user.spans[i] =
+			(struct stack_span){ span->addr, cursor_take(c, span->len), span->len,
+					     span->flags & SPAN_CUT, span->flags & SPAN_HOLES };
+		sample->top_guessed |= !!(span->flags & SPAN_GUESSED);
+	}
+}
+
+bool decode_bpf_sample(const void *bytes, size_t len, struct sample *out)
+{
+	struct cursor c = cursor_of(bytes, len), head = c;
+
+	cursor_read(&head, &out->head, sizeof(out->head));
+	if (out->head.type == RECORD_WAIT_TIME)
+		return true;
+	const struct sample_record *record = cursor_take(&c, sizeof(*record));
+
+	if (!record || record->kernel_depth > KERNEL_FRAMES_MAX || record->context > USER_32_BIT)
+		return false;
+	out->pid = record->pid;
+	out->context = record->context;
+	out->thread = record->thread;
+	out->process = record->process;
+	out->cgroup_id = record->cgroup_id;
+	out->in_kernel = record->in_kernel;
+	out->kernel = (const uint64_t *)record->kernel;
+	out->kernel_depth = record->kernel_depth;
+	out->top_guessed = false;
+	if (out->context == USER_PRESENT && words_are_32_bit((const uint64_t *)record->regs))
+		out->context = USER_32_BIT;
+	out->user.code = record->has_code ? record->code : NULL;
+	out->user.start_stack = record->start_stack;
+	decode_regs(out, (const uint64_t *)record->regs);
+	decode_spans(&c, record, out);
+	return !c.bad;
+}

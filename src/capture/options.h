@@ -1,0 +1,32 @@
+/* What to sample, and in which tasks. */
+#pragma once
+
+#include "base/diag.h"
+#include "records.h"
+
+#define STACK_BYTES_MIN (4 * KIB)
+#define STACK_BYTES_MAX (64 * MIB)
+
+enum capture_source { CAPTURE_AUTO, CAPTURE_BPF, CAPTURE_PERF };
+
+struct targets {
+	enum target_kind kind;
+	const uint32_t *pids; /* TARGET_PIDS: these, and the children that they have from now on */
+	size_t pid_count;
+	bool before_exec; /* the one pid waits to exec a command, and counts only from then on */
+	const char *cgroup; /* TARGET_CGROUP: its directory, with no links */
+};
+
+struct capture_options {
+	struct targets targets;
+	enum capture_source source;
+	const char *event; /* as perf names it; NULL for CPU time */
+	uint64_t frequency_hz;
+	uint64_t period; /* events to a sample; 0: follow `frequency_hz` */
+	bool on_cpu, off_cpu;
+	bool user_only;
+	size_t max_stack_bytes;
+	size_t readers; /* rings, each with a thread; 0: by the number of CPUs */
+	bool log_bpf; /* let libbpf write to stderr */
+	const struct diag *diag;
+};

@@ -1,0 +1,149 @@
+/* Samples as perf's DWARF mode does: the kernel dumps the registers and up to 64 KiB of stack. */
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "capture/arch.h"
+#include "capture/clock.h"
+#include "capture/decode.h"
+#include "capture/event_set.h"
+#include "capture/refusal.h"
+#include "capture/sampler.h"
+
+#define DUMP_BYTES_MAX 65528 /* a record's size has 16 bits */
+#define RING_BYTES (4 * MIB)
+#define SMALLEST_RING_BYTES (128 * KIB)
+
+struct perf_sampler {
+	struct sampler sampler;
+	struct event_set_options options;
+	struct event_set *events;
+	_Atomic uint64_t lost;
+	sample_fn *take;
+	void *take_ctx;
+};
+
+static struct perf_sampler *perf_of(struct sampler *sampler)
+{
+	return (struct perf_sampler *)sampler;
+}
+
+static int start(struct sampler *sampler, struct error *error)
+{
+	(void)error;
+	event_set_enable(perf_of(sampler)->events, true);
+	return 0;
+}
+
+static void stop(struct sampler *sampler)
+{
+	event_set_enable(perf_of(sampler)->events, false);
+}
+
+static void destroy(struct sampler *sampler)
+{
+	event_set_free(perf_of(sampler)->events);
+	free(sampler);
+}
+
+static int epoll_fd(struct sampler *sampler, size_t ring)
+{
+	(void)ring;
+	return event_set_epoll_fd(perf_of(sampler)->events);
+}
+
+static bool take_record(void *ctx, const struct perf_event_header *header, bool then_full)
+{
+	struct perf_sampler *perf = ctx;
+	struct sideband_record other;
+	struct sample sample;
+
+	(void)then_full;
+	if (decode_perf_sample(header, header->size, &perf->options.attr, &sample))
+		return perf->take(perf->take_ctx, &sample);
+	if (decode_sideband(header, header->size, &other))
+		perf->lost += other.lost;
+	return true;
+}
+
+static bool drain(struct sampler *sampler, size_t ring, sample_fn *take, void *ctx)
+{
+	struct perf_sampler *perf = perf_of(sampler);
+
+	(void)ring;
+	perf->take = take;
+	perf->take_ctx = ctx;
+	return event_set_drain(perf->events, capture_clock_ns(), take_record, perf);
+}
+
+static uint64_t lost(struct sampler *sampler)
+{
+	return perf_of(sampler)->lost;
+}
+
+static const struct sampler_ops perf_ops = {
+	.start = start,
+	.stop = stop,
+	.free = destroy,
+	.epoll_fd = epoll_fd,
+	.drain = drain,
+	.lost = lost,
+};
+
+static void ask_for_dumps(struct perf_event_attr *attr, const struct capture_options *options)
+{
+	/* Asked for a fixed period in each sample, the kernel samples every software event. */
+	attr->sample_type =
+		PERF_SAMPLE_FIELDS | PERF_SAMPLE_CGROUP | (attr->freq ? PERF_SAMPLE_PERIOD : 0);
+	attr->sample_id_all = true;
+	attr->sample_regs_user = PERF_REGS_MASK;
+	attr->sample_stack_user = MIN(options->max_stack_bytes, DUMP_BYTES_MAX) & ~7U;
+	attr->exclude_callchain_user = true;
+	attr->exclude_callchain_kernel = options->user_only;
+	attr->watermark = true;
+}
+
+/* Asks for less until the kernel agrees. Returns false if there is nothing left to give up. */
+static bool settle_for_less(struct event_set_options *options, const struct event *event, int err)
+{
+	struct perf_event_attr *attr = &options->attr;
+	bool fires_only_in_kernel =
+		event->kind == EVENT_TRACEPOINT ||
+		(event->kind == EVENT_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+						   attr->config == PERF_COUNT_SW_CPU_MIGRATIONS));
+
+	if (err == -ENOBUFS && options->ring_bytes > SMALLEST_RING_BYTES)
+		options->ring_bytes /= 2;
+	else if (err == -EACCES && !attr->exclude_kernel && !fires_only_in_kernel)
+		attr->exclude_kernel = attr->exclude_hv = true;
+	else if (err == -EINVAL && attr->sample_type & PERF_SAMPLE_CGROUP)
+		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
+	else
+		return false;
+	return true;
+}
+
+int perf_sampler_new(const struct capture_options *options, const struct event *event,
+		     struct sampler **out, bool *sees_kernel, struct error *error)
+{
+	struct perf_sampler *perf = calloc(1, sizeof(*perf));
+	int err;
+
+	if (!perf)
+		return refusal_of_resources(-ENOMEM, error);
+	perf->sampler = (struct sampler){ &perf_ops, CAPTURE_PERF, event->metric, .ring_count = 1 };
+	perf->options = (struct event_set_options){ event->name, event->attr, &options->targets,
+						    .ring_bytes = RING_BYTES };
+	ask_for_dumps(&perf->options.attr, options);
+	do {
+		perf->options.attr.wakeup_watermark = (uint32_t)(perf->options.ring_bytes / 8);
+		err = event_set_new(&perf->options, &perf->events, error);
+	} while (settle_for_less(&perf->options, event, err));
+	if (err) {
+		destroy(&perf->sampler);
+		return err;
+	}
+	*sees_kernel = !perf->options.attr.exclude_kernel;
+	*out = &perf->sampler;
+	return 0;
+}

@@ -1,0 +1,21 @@
+/* A sample, whichever source it came from. Its pointers last only while it is being handled. */
+#pragma once
+
+#include "records.h"
+#include "unwind/sample.h"
+
+struct sample {
+	struct record_head head; /* all that a RECORD_WAIT_TIME has */
+	uint32_t pid;
+	enum user_context context;
+	const char *thread, *process; /* COMM_BYTES each, perhaps with no NUL; NULL if not known */
+	uint64_t cgroup_id; /* 0 if not known */
+	bool in_kernel;
+	const uint64_t *kernel; /* leaf first */
+	size_t kernel_depth;
+	bool top_guessed; /* a larger guess at the stack's top would have copied more */
+	struct user_state user; /* only with USER_PRESENT */
+};
+
+/* Return false to pause. */
+typedef bool sample_fn(void *ctx, struct sample *sample);

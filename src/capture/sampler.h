@@ -1,0 +1,48 @@
+/* A source of samples: our BPF program, or perf's own stack dumps where BPF is denied. */
+#pragma once
+
+#include "capture/event.h"
+#include "capture/sample.h"
+
+struct sampler;
+
+/* Each ring is drained by one thread at a time. All else is thread-safe. */
+struct sampler_ops {
+	int (*start)(struct sampler *sampler, struct error *error);
+	void (*stop)(struct sampler *sampler);
+	void (*free)(struct sampler *sampler);
+	/* Reports when the ring is filling up. The caller may add descriptors of its own. */
+	int (*epoll_fd)(struct sampler *sampler, size_t ring);
+	/* Returns false if `take` paused it. */
+	bool (*drain)(struct sampler *sampler, size_t ring, sample_fn *take, void *ctx);
+	uint64_t (*lost)(struct sampler *sampler);
+
+	/* The rest may be NULL. */
+
+	/* Housekeeping, to be done every `tend_period_ns`. */
+	void (*tend)(struct sampler *sampler);
+	/* Puts the time of waits that are still going on into the rings. */
+	void (*settle_waits)(struct sampler *sampler);
+	void (*set_runs_go)(struct sampler *sampler, uint32_t pid, bool runs_go);
+	/* Tells whether a walk ran off a copy whose top was guessed. */
+	void (*judge_guess)(struct sampler *sampler, const struct sample *sample, bool too_small);
+	/* As struct kernel_namer. One thread at a time. */
+	int (*name_kernel)(void *sampler, uint64_t addr, char out[SYMBOL_BYTES]);
+};
+
+struct sampler {
+	const struct sampler_ops *ops;
+	enum capture_source source;
+	struct metric metric;
+	size_t ring_count;
+	uint64_t tend_period_ns;
+};
+
+/* Borrows `options`. Nothing is sampled until it is started. */
+int sampler_new(const struct capture_options *options, struct sampler **out, struct error *error);
+
+int bpf_sampler_new(const struct capture_options *options, const struct event *event,
+		    struct sampler **out, struct error *error);
+/* `*sees_kernel`: whether time in the kernel is sampled too. */
+int perf_sampler_new(const struct capture_options *options, const struct event *event,
+		     struct sampler **out, bool *sees_kernel, struct error *error);

@@ -1,0 +1,79 @@
+/* sfprof record */
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/output.h"
+#include "cli/session.h"
+#include "cli/summary.h"
+
+#define PROGRESS_PERIOD_NS (500 * NS_PER_MS)
+
+static const char usage[] =
+	"Usage: sfprof record [OPTIONS] (-- COMMAND [ARG...] | -p PID | --cgroup DIR | -a)\n\n"
+	"Samples stacks, and writes them as folded lines or in the format of -o.\n";
+
+static const char examples[] =
+	"  sfprof record -- sqlite3 db < heavy.sql | flamegraph.pl > out.svg\n"
+	"  sfprof record -o app.html -- ./app --its-option\n"
+	"  sfprof record -p 1234 -d 10 -o app.folded\n"
+	"  sfprof record -a -d 30 -o system.pb.gz\n"
+	"  sfprof record --wall -p 1234 -d 10 -o waiting.html\n";
+
+static void sample_to_the_end(struct session *session, bool with_progress)
+{
+	struct record_stats stats;
+
+	while (session_wait(session, with_progress ? PROGRESS_PERIOD_NS : UINT64_MAX, -1) !=
+	       SESSION_ENDED) {
+		if (!with_progress)
+			continue;
+		session_stats(session, &stats);
+		summary_show_progress(&stats, session_elapsed_ns(session));
+	}
+	cli_progress(NULL);
+}
+
+static int record(struct session_options *options, struct output *output)
+{
+	struct session *session;
+	struct named *named = NULL;
+
+	if (output_is_stdout(output))
+		options->command_stdout = STDERR_FILENO;
+	int status = session_start(options, &session);
+
+	if (status)
+		return status;
+	sample_to_the_end(session, !options->quiet && isatty(STDERR_FILENO));
+	status = session_take(session, &named) ? cli_out_of_memory() : output_write(output, named);
+	named_free(named);
+	return session_finish(session, status);
+}
+
+int cmd_record(int argc, char **argv)
+{
+	struct session_options options = { 0 };
+	struct output_options output_options = { .default_format = "folded" };
+	const struct option_group groups[] = {
+		{ "Targets", session_target_specs, &options },
+		{ "Sampling", session_sampling_specs, &options },
+		{ "Output", output_specs, &output_options },
+		{ NULL, session_summary_specs, &options },
+		{ "Names", session_naming_specs, &options },
+		{ 0 },
+	};
+	struct output *output = NULL;
+	int first_operand;
+	int status = options_parse(&(struct command_spec){ usage, examples, groups, true }, argc,
+				   argv, &first_operand);
+
+	if (status == OPTIONS_OK) {
+		options.command = argv + first_operand;
+		output_options.show_lines = options.lines;
+		status = output_open(&output_options, &output) ?: record(&options, output);
+	}
+	output_free(output);
+	output_options_free(&output_options);
+	session_options_free(&options);
+	return status;
+}

@@ -1,0 +1,246 @@
+#include "cli/session.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/outfile.h"
+#include "cli/cli.h"
+#include "cli/session_targets.h"
+#include "cli/summary.h"
+
+struct session {
+	const struct session_options *options;
+	struct session_targets targets;
+	struct recorder_options recorder_options;
+	struct recorder *recorder;
+	struct symbolizer *symbolizer;
+	struct outfile *stats_file;
+	int signal_fd;
+	uint64_t start_ns, end_ns;
+	uint64_t lost_before; /* the latest profile */
+	struct signalfd_siginfo ending_signal;
+};
+
+static int take_over_signals(struct session *session)
+{
+	struct sigaction hang_up;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGCHLD);
+	sigaddset(&set, SIGWINCH);
+	if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler != SIG_IGN) /* heed nohup */
+		sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	session->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return session->signal_fd < 0 ? cli_fail("cannot watch for signals: %m; check 'ulimit -n'")
+				      : 0;
+}
+
+/* Every mapped file of every target is kept open. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static int open_stats_file(struct session *session)
+{
+	const char *path = session->options->stats_path;
+	struct error error;
+
+	return path && outfile_open(path, 0666, &session->stats_file, &error)
+		       ? cli_fail("%s", error.text)
+		       : 0;
+}
+
+static int start_sampling(struct session *session)
+{
+	struct symbolizer_options naming = session_symbolizer_options(session->options);
+	struct error error;
+
+	allow_many_files();
+	session->recorder_options =
+		session_recorder_options(session->options, &session->targets.targets);
+	if (recorder_start(&session->recorder_options, &session->recorder, &error))
+		return cli_fail("%s", error.text);
+	session->start_ns = clock_ns(CLOCK_MONOTONIC);
+	naming.kernel_namer = recorder_kernel_namer(session->recorder);
+	int err = symbolizer_new(&naming, &session->symbolizer);
+
+	if (err) /* it has told of any other cause */
+		return err == -ENOMEM ? cli_out_of_memory() : 1;
+	return session->targets.launch.name ? launch_release(&session->targets.launch) : 0;
+}
+
+static void free_session(struct session *session)
+{
+	launch_end(&session->targets.launch, 0);
+	symbolizer_free(session->symbolizer);
+	recorder_free(session->recorder);
+	outfile_free(session->stats_file);
+	session_targets_free(&session->targets);
+	if (session->signal_fd > 0)
+		close(session->signal_fd);
+	free(session);
+}
+
+int session_start(const struct session_options *options, struct session **out)
+{
+	struct session *session = calloc(1, sizeof(*session));
+
+	if (!session)
+		return cli_out_of_memory();
+	session->options = options;
+	int status = session_options_check(options) ?: open_stats_file(session) ?:
+		     session_targets_find(options, &session->targets) ?: take_over_signals(session) ?:
+		     start_sampling(session);
+
+	if (status)
+		free_session(session);
+	else
+		*out = session;
+	return status;
+}
+
+/* The command goes before its profile is named, since a JVM writes its names as it exits. */
+static void end_command(struct session *session)
+{
+	struct launch *launch = &session->targets.launch;
+	int signal_number = (int)session->ending_signal.ssi_signo;
+	bool from_terminal =
+		signal_number == SIGINT && session->ending_signal.ssi_code == SI_KERNEL;
+
+	if (launch_has_exited(launch))
+		return;
+	launch_end(launch, from_terminal ? 0 : signal_number ?: SIGTERM);
+	if (!signal_number) /* the user asked for this end, so it is no failure of the command's */
+		launch->status = 0;
+}
+
+void session_stop(struct session *session)
+{
+	if (session->end_ns)
+		return;
+	session->end_ns = clock_ns(CLOCK_MONOTONIC);
+	recorder_stop(session->recorder);
+	end_command(session);
+}
+
+/* Returns whether the terminal was resized. */
+static bool read_signals(struct session *session)
+{
+	struct signalfd_siginfo info;
+	bool resized = false;
+
+	while (read(session->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGWINCH)
+			resized = true;
+		else if (info.ssi_signo != SIGCHLD)
+			session->ending_signal = info;
+	}
+	return resized;
+}
+
+static uint64_t time_left_ns(const struct session *session)
+{
+	uint64_t duration_ns = session->options->duration_ns;
+
+	return duration_ns ? duration_ns - MIN(session_elapsed_ns(session), duration_ns)
+			   : UINT64_MAX;
+}
+
+enum session_wake session_wait(struct session *session, uint64_t timeout_ns, int input_fd)
+{
+	uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+	struct pollfd watched[] = { { .fd = input_fd, POLLIN },
+				    { .fd = session->signal_fd, POLLIN },
+				    { .fd = session->targets.exits_fd ?: -1, POLLIN } };
+
+	for (uint64_t waited_ns = 0; !session->end_ns;) {
+		uint64_t pause_ns = MIN(timeout_ns - waited_ns, time_left_ns(session));
+		struct timespec pause = { (time_t)(pause_ns / NS_PER_S),
+					  (long)(pause_ns % NS_PER_S) };
+
+		ppoll(watched, ARRAY_LEN(watched), &pause, NULL);
+		bool resized = read_signals(session);
+
+		waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+		if (session->ending_signal.ssi_signo || !time_left_ns(session) ||
+		    session_targets_gone(&session->targets))
+			session_stop(session);
+		else if (resized || watched[0].revents || waited_ns >= timeout_ns)
+			return resized		    ? SESSION_RESIZED
+			       : watched[0].revents ? SESSION_INPUT
+						    : SESSION_TIMEOUT;
+	}
+	return SESSION_ENDED;
+}
+
+int session_take(struct session *session, struct named **out)
+{
+	struct profile *profile = NULL;
+	struct record_stats stats;
+	int err = recorder_take(session->recorder, &profile)
+			  ?: symbolizer_name(session->symbolizer, profile, out);
+
+	profile_free(profile);
+	if (err)
+		return err;
+	session_stats(session, &stats);
+	(*out)->lost = stats.lost - session->lost_before;
+	(*out)->command = named_string(*out, session->targets.title) ?: "";
+	session->lost_before = stats.lost;
+	return 0;
+}
+
+void session_stats(struct session *session, struct record_stats *out)
+{
+	recorder_stats(session->recorder, out);
+}
+
+uint64_t session_elapsed_ns(const struct session *session)
+{
+	return (session->end_ns ?: clock_ns(CLOCK_MONOTONIC)) - session->start_ns;
+}
+
+static int summarize(struct session *session)
+{
+	enum capture_source source = recorder_source(session->recorder);
+	const char *advice = symbolizer_advice(session->symbolizer);
+	struct record_stats stats;
+	struct error error;
+
+	session_stats(session, &stats);
+	if (!session->options->quiet)
+		summary_print(&stats, session_elapsed_ns(session), source);
+	if (!session->options->quiet && advice)
+		cli_say("%s", advice);
+	if (!session->stats_file)
+		return 0;
+	summary_write_json(&stats, session_elapsed_ns(session), source,
+			   outfile_stream(session->stats_file));
+	return outfile_commit(session->stats_file, &error) ? cli_fail("%s", error.text) : 0;
+}
+
+int session_finish(struct session *session, int status)
+{
+	session_stop(session);
+	int summary_status = summarize(session);
+
+	status = status ?: summary_status ?: session->targets.launch.status;
+	free_session(session);
+	return status;
+}

@@ -1,0 +1,160 @@
+#include "cli/session_options.h"
+
+#include <string.h>
+
+#include "cli/cli.h"
+
+#define FIELD(name) offsetof(struct session_options, name)
+#define DEFAULT_HZ 999
+#define DEFAULT_SYSTEM_HZ 99
+#define DEFAULT_STACK_BYTES (2 * MIB)
+
+static const char *option_pids(const char *arg, void *field)
+{
+	for (char *end = NULL; !end || *end; arg = end + 1) {
+		uint64_t pid = strtoull(arg, &end, 10);
+
+		if (*arg < '0' || *arg > '9' || !pid || pid > INT32_MAX || (*end && *end != ','))
+			return "process ids such as 1234 or 1234,1240";
+		if (vec_push((id_list *)field, (uint32_t)pid))
+			return "fewer of them: memory ran out";
+	}
+	return NULL;
+}
+
+static const char *option_capture(const char *arg, void *field)
+{
+	static const char *const words[] = {
+		[CAPTURE_AUTO] = "auto", [CAPTURE_BPF] = "bpf", [CAPTURE_PERF] = "perf"
+	};
+
+	*(int *)field = option_choice(arg, words, ARRAY_LEN(words));
+	return *(int *)field < 0 ? "bpf, perf or auto" : NULL;
+}
+
+static const char *option_stack_bytes(const char *arg, void *field)
+{
+	const uint64_t *bytes = field;
+
+	if (option_bytes(arg, field) || *bytes < STACK_BYTES_MIN || *bytes > STACK_BYTES_MAX)
+		return "a size from 4K to 64M, such as 65536 or 8M";
+	return NULL;
+}
+
+static const char *option_readers(const char *arg, void *field)
+{
+	return option_count(arg, field) || *(uint64_t *)field > RINGS_MAX ? "a number from 1 to 64"
+									  : NULL;
+}
+
+const struct option_spec session_target_specs[] = {
+	{ 'p', "pid", "PID[,PID...]", option_pids, FIELD(pids),
+	  "running processes, with their threads and later children" },
+	{ 0, "cgroup", "DIR", option_string, FIELD(cgroup),
+	  "every process in this cgroup v2 subtree" },
+	{ 'a', "all", NULL, option_flag, FIELD(all), "the whole system, without idle time" },
+	{ 0 },
+};
+
+const struct option_spec session_sampling_specs[] = {
+	{ 'F', "frequency", "HZ", option_count, FIELD(frequency_hz),
+	  "samples a second on each CPU (999; 99 with -a\nand for daemon)" },
+	{ 'd', "duration", "TIME", option_duration, FIELD(duration_ns),
+	  "stop after 10, 0.5, 500ms or 2m (else when the\ntargets exit, or on Ctrl-C)" },
+	{ 'e', "event", "NAME", option_string, FIELD(event),
+	  "sample page-faults, context-switches, cycles,\ninstructions, cache-misses, branch-misses or a\ntracepoint such as syscalls:sys_enter_write" },
+	{ 'c', "count", "N", option_count, FIELD(period),
+	  "one sample for every N events, in place of -F" },
+	{ 0, "off-cpu", NULL, option_flag, FIELD(off_cpu), "time spent waiting, in microseconds" },
+	{ 0, "wall", NULL, option_flag, FIELD(wall),
+	  "time spent waiting or running, in microseconds" },
+	{ 'U', "user-only", NULL, option_flag, FIELD(user_only), "leave kernel frames out" },
+	{ 0, "unwind", "LIST", option_unwind_order, FIELD(unwind),
+	  "sources of rules, in order (sframe,dwarf,fp)" },
+	{ 0, "max-stack", "BYTES", option_stack_bytes, FIELD(max_stack_bytes),
+	  "the most to copy in one sample (2M)" },
+	{ 0, "capture", "SOURCE", option_capture, FIELD(capture),
+	  "bpf, or perf's 64 KiB dumps (bpf where allowed)" },
+	{ 0, "readers", "N", option_readers, FIELD(readers),
+	  "threads that unwind (one for each 16 CPUs)" },
+	{ 0 },
+};
+
+const struct option_spec session_naming_specs[] = {
+	{ 0, "names", "STYLE", option_name_style, FIELD(style), "short, full or raw (short)" },
+	{ 0, "inline", NULL, option_flag, FIELD(inlines), "add inlined frames" },
+	{ 0, "lines", NULL, option_flag, FIELD(lines), "add file and line" },
+	{ 0, "debug-dir", "DIR", option_string_list, FIELD(debug_dirs),
+	  "look here too for debug files; can be repeated" },
+	{ 0, "debuginfod", NULL, option_flag, FIELD(debuginfod),
+	  "fetch debug files from $DEBUGINFOD_URLS" },
+	{ 0 },
+};
+
+const struct option_spec session_summary_specs[] = {
+	{ 0, "stats", "FILE", option_string, FIELD(stats_path), "write the summary as JSON" },
+	{ 'q', "quiet", NULL, option_flag, FIELD(quiet), "no progress line and no summary" },
+	{ 0 },
+};
+
+void session_options_free(struct session_options *options)
+{
+	vec_free(&options->pids);
+	vec_free(&options->debug_dirs);
+}
+
+int session_options_check(const struct session_options *options)
+{
+	int targets = (options->command && options->command[0]) + (options->pids.len > 0) +
+		      (options->cgroup != NULL) + options->all;
+
+	if (targets > 1)
+		return cli_misuse("give just one target: a command, -p, --cgroup or -a");
+	if (!targets && !options->all_by_default)
+		return cli_misuse(
+			"nothing to profile: give -- COMMAND, -p PID, --cgroup DIR or -a");
+	if (options->off_cpu + options->wall + (options->event != NULL) > 1)
+		return cli_misuse("give just one of -e, --off-cpu and --wall");
+	if (options->period && (options->frequency_hz || options->off_cpu || options->wall))
+		return cli_misuse("-c does not go with -F, --off-cpu or --wall: leave one out");
+	return 0;
+}
+
+struct recorder_options session_recorder_options(const struct session_options *options,
+						 const struct targets *targets)
+{
+	uint64_t default_hz = options->default_frequency_hz
+				      ?: targets->kind == TARGET_ALL ? DEFAULT_SYSTEM_HZ
+								     : DEFAULT_HZ;
+
+	return (struct recorder_options){
+		.capture = { .targets = *targets,
+			     .source = (enum capture_source)options->capture,
+			     .event = options->event,
+			     .frequency_hz = options->frequency_hz ?: default_hz,
+			     .period = options->period,
+			     .on_cpu = !options->off_cpu,
+			     .off_cpu = options->off_cpu || options->wall,
+			     .user_only = options->user_only,
+			     .max_stack_bytes = options->max_stack_bytes ?: DEFAULT_STACK_BYTES,
+			     .readers = options->readers,
+			     .log_bpf = getenv("SFPROF_BPF_LOG") != NULL,
+			     .diag = options->diag ?: &cli_diag },
+		.unwind = options->unwind.count ? options->unwind : UNWIND_ORDER_DEFAULT,
+		.max_stacks = options->max_stacks,
+	};
+}
+
+struct symbolizer_options session_symbolizer_options(const struct session_options *options)
+{
+	return (struct symbolizer_options){
+		.style = options->style,
+		.inlines = options->inlines,
+		.lines = options->lines,
+		.debuginfod = options->debuginfod,
+		.debug_dirs = options->debug_dirs.at,
+		.debug_dir_count = options->debug_dirs.len,
+		.diag = options->diag ?: &cli_diag,
+		.progress = options->quiet ? NULL : cli_progress,
+	};
+}

@@ -1,0 +1,109 @@
+#include "cli/summary.h"
+
+#include "base/files.h"
+#include "cli/cli.h"
+
+static const struct {
+	const char *reason, *remedy;
+} explanations[STOP_COUNT] = {
+	[STOP_STACK_LIMIT] = { "the copy of the stack ended", "raise --max-stack" },
+	[STOP_NO_RULE] = { "there is no unwind rule",
+			   "build with unwind tables or frame pointers; 'sfprof inspect FILE' shows the gaps" },
+	[STOP_NO_MAPPING] = { "an address lies in no known code",
+			      "'sfprof inspect FILE --verify' checks a file's tables" },
+	[STOP_BAD_FRAME] = { "a rule led to an impossible frame",
+			     "'sfprof inspect FILE --verify' checks a file's tables" },
+	[STOP_NO_FILE] = { "the file could not be read",
+			   "run as root, and keep programs in place until they have run" },
+	[STOP_OTHER_STACK] = { "the rest is on a stack that was not copied",
+			       "the frames shown are right, and docs/unwinding.md lists such cases" },
+	[STOP_32_BIT] = { "the process is 32-bit", "build it for 64 bits to get its stacks" },
+};
+
+/* Rounded down, so that 100% means all. */
+static double percent(uint64_t part, uint64_t whole)
+{
+	uint64_t hundredths = whole ? (uint64_t)((unsigned __int128)part * 10000 / whole) : 0;
+
+	return (double)hundredths / 100;
+}
+
+static double seconds(uint64_t ns)
+{
+	return (double)ns / NS_PER_S;
+}
+
+void summary_show_progress(const struct record_stats *stats, uint64_t elapsed_ns)
+{
+	char line[128];
+	int len = snprintf(line, sizeof(line), "sfprof: %.1f s, %lu samples", seconds(elapsed_ns),
+			   stats->samples);
+
+	if (stats->samples)
+		snprintf(line + len, sizeof(line) - (size_t)len, ", %.1f%% complete",
+			 percent(stats->by_stop[STOP_COMPLETE], stats->samples));
+	cli_progress(line);
+}
+
+static void print_sources(const struct record_stats *stats)
+{
+	const uint64_t *frames = stats->by_source;
+
+	cli_say("frames: %lu by SFrame, %lu by DWARF, %lu by frame pointer, %lu by reading code",
+		frames[SOURCE_SFRAME], frames[SOURCE_DWARF], frames[SOURCE_FP],
+		frames[SOURCE_CODE]);
+}
+
+static void print_main_cut(const struct record_stats *stats, enum capture_source source)
+{
+	uint64_t cut = stats->samples - stats->by_stop[STOP_COMPLETE];
+	enum stop worst = STOP_COMPLETE + 1;
+
+	for (enum stop stop = worst; stop < STOP_COUNT; stop++)
+		if (stats->by_stop[stop] > stats->by_stop[worst])
+			worst = stop;
+	const char *file = stats_main_culprit(stats, worst);
+	bool by_perf_limit = worst == STOP_STACK_LIMIT && source == CAPTURE_PERF;
+
+	if (cut)
+		cli_say("%lu marked [truncated], %lu because %s%s%s: %s", cut,
+			stats->by_stop[worst], explanations[worst].reason, *file ? " in " : "",
+			file,
+			by_perf_limit ? "BPF, as root, copies whole stacks"
+				      : explanations[worst].remedy);
+}
+
+void summary_print(const struct record_stats *stats, uint64_t elapsed_ns,
+		   enum capture_source source)
+{
+	cli_say("%lu samples in %.1f s, %lu lost%s", stats->samples, seconds(elapsed_ns),
+		stats->lost, stats->lost ? ": lower -F or --max-stack to keep up" : "");
+	if (!stats->samples) {
+		cli_say("the profile is empty: run for longer, raise -F, or try --wall if the target only waits");
+		return;
+	}
+	cli_say("%.2f%% of stacks complete",
+		percent(stats->by_stop[STOP_COMPLETE], stats->samples));
+	print_sources(stats);
+	print_main_cut(stats, source);
+}
+
+void summary_write_json(const struct record_stats *stats, uint64_t elapsed_ns,
+			enum capture_source source, FILE *out)
+{
+	fprintf(out,
+		"{\"samples\": %lu, \"lost\": %lu, \"complete\": %lu, \"no_user_stack\": %lu,\n",
+		stats->samples, stats->lost, stats->by_stop[STOP_COMPLETE], stats->no_user_stack);
+	for (enum stop stop = STOP_COMPLETE + 1; stop < STOP_COUNT; stop++)
+		fprintf(out, "%s\"%s\": %lu",
+			stop == STOP_COMPLETE + 1 ? " \"truncated\": {" : ", ",
+			unwind_stop_name(stop), stats->by_stop[stop]);
+	for (enum unwind_source from = 0; from < SOURCE_COUNT; from++)
+		fprintf(out, "%s\"%s\": %lu", from ? ", " : "},\n \"frames\": {",
+			unwind_source_name(from), stats->by_source[from]);
+	/* getrusage() would count the memory of the process that ran us, from before our exec. */
+	fprintf(out,
+		"},\n \"capture\": \"%s\", \"seconds\": %.3f, \"cpu_seconds\": %.4f, \"max_rss_kb\": %ld}\n",
+		source == CAPTURE_BPF ? "bpf" : "perf", seconds(elapsed_ns),
+		seconds(clock_ns(CLOCK_PROCESS_CPUTIME_ID)), file_read_status(0, "VmHWM"));
+}

@@ -1,0 +1,32 @@
+/* One step in the history of the targets, as the tracker tells it to each process table. */
+#pragma once
+
+#include "base/vec.h"
+#include "records.h"
+#include "unwind/unwinder.h"
+
+enum change_type {
+	CHANGE_CLEAR, /* process `id` has no mappings: it ran exec, or they are about to be restated
+		       */
+	CHANGE_FORK, /* process `id` is a copy of `parent` */
+	CHANGE_MAP,
+	CHANGE_GONE,
+	CHANGE_DISTRUST, /* records were lost: nothing known of any process can be relied on */
+	/* Only for a source whose samples carry no names. `id` is a thread. */
+	CHANGE_NAME,
+	CHANGE_NAME_INHERIT,
+	CHANGE_NAME_GONE,
+};
+
+struct change {
+	uint64_t time_ns;
+	enum change_type type;
+	uint32_t id;
+	union {
+		uint32_t parent;
+		struct code_range range; /* holds references */
+		char name[COMM_BYTES];
+	};
+};
+
+typedef VEC(struct change) change_list;

@@ -1,0 +1,237 @@
+#include "process/object_pool.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/u64map.h"
+#include "process/mapped_file.h"
+
+#define DELETED_SUFFIX " (deleted)"
+#define SPARE_DESCRIPTORS 16 /* kept free for debug files and the output */
+#define IDLE_OBJECTS_MAX 64
+#define IDLE_NS_MAX (60 * NS_PER_S) /* an open file that was deleted still fills the disk */
+
+struct entry {
+	uint64_t device, inode;
+	uint32_t inode_generation;
+	uint64_t used_ns;
+	struct object *object;
+};
+
+struct object_pool {
+	const struct diag *diag;
+	struct u64map entries; /* by a hash of device and inode */
+	struct object *vdso;
+	rlim_t descriptor_limit;
+	bool told_of_descriptors;
+};
+
+int object_pool_new(const struct diag *diag, struct object_pool **out)
+{
+	struct object_pool *pool = calloc(1, sizeof(*pool));
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
+
+	if (!pool)
+		return -ENOMEM;
+	getrlimit(RLIMIT_NOFILE, &limit);
+	pool->descriptor_limit = limit.rlim_cur;
+	pool->diag = diag;
+	*out = pool;
+	return 0;
+}
+
+static void free_entry(struct entry *entry)
+{
+	if (entry)
+		object_unref(entry->object);
+	free(entry);
+}
+
+void object_pool_free(struct object_pool *pool)
+{
+	if (!pool)
+		return;
+	u64map_for_each(&pool->entries, slot)
+		free_entry(slot->value);
+	u64map_free(&pool->entries);
+	object_unref(pool->vdso);
+	free(pool);
+}
+
+struct trim {
+	uint64_t now_ns;
+	size_t idle;
+};
+
+static int drop_if_stale(void *ctx, void *value)
+{
+	struct trim *trim = ctx;
+	struct entry *entry = value;
+
+	if (!object_is_unshared(entry->object) ||
+	    (trim->now_ns - entry->used_ns < IDLE_NS_MAX && ++trim->idle <= IDLE_OBJECTS_MAX))
+		return false;
+	free_entry(entry);
+	return true;
+}
+
+void object_pool_trim(struct object_pool *pool)
+{
+	u64map_prune(&pool->entries, drop_if_stale,
+		     &(struct trim){ .now_ns = clock_ns(CLOCK_MONOTONIC) });
+}
+
+static uint64_t key_of(const struct mapped_file *map)
+{
+	return hash_pair(map->device, map->inode);
+}
+
+static struct entry *find_entry(struct object_pool *pool, const struct mapped_file *map)
+{
+	struct entry *entry = u64map_get(&pool->entries, key_of(map));
+
+	if (!entry || entry->device != map->device || entry->inode != map->inode)
+		return NULL;
+	if (entry->inode_generation && map->inode_generation &&
+	    entry->inode_generation != map->inode_generation)
+		return NULL;
+	entry->used_ns = clock_ns(CLOCK_MONOTONIC);
+	return entry;
+}
+
+static int remember(struct object_pool *pool, const struct mapped_file *map, struct object *object)
+{
+	struct entry *entry = malloc(sizeof(*entry));
+
+	free_entry(u64map_remove(&pool->entries, key_of(map)));
+	if (!entry || u64map_put(&pool->entries, key_of(map), entry)) {
+		free(entry);
+		return -ENOMEM;
+	}
+	*entry = (struct entry){ map->device, map->inode, map->inode_generation,
+				 clock_ns(CLOCK_MONOTONIC), object_ref(object) };
+	return 0;
+}
+
+static bool written_since(const struct stat *st, uint64_t age_ns)
+{
+	return clock_ns(CLOCK_REALTIME) - timespec_ns(st->st_mtim) < age_ns;
+}
+
+static int open_file(struct object_pool *pool, uint32_t tid, const struct root *root,
+		     const struct mapped_file *map, uint64_t age_ns)
+{
+	struct stat st;
+	int fd = mapped_file_open(tid, root, map, &st);
+
+	if (fd < 0)
+		return fd;
+	int err = (rlim_t)fd + SPARE_DESCRIPTORS >= pool->descriptor_limit ? -EMFILE
+		  : written_since(&st, age_ns)				   ? -ESTALE
+									   : 0;
+
+	if (err)
+		close(fd);
+	return err ?: fd;
+}
+
+/* `error` is filled only if the file itself is at fault. */
+static int open_object(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,
+		       const char *path, uint64_t age_ns, struct object **out, struct error *error)
+{
+	struct root *root = NULL;
+
+	root_of_process((pid_t)tid, &root);
+	int fd = open_file(pool, tid, root, map, age_ns);
+	int err = fd < 0 ? fd : object_new(fd, path, root, pool->diag, out, error);
+
+	root_unref(root);
+	return err;
+}
+
+/* Other failures show in the summary, if any sample suffers from them. */
+static void tell_of_failure(struct object_pool *pool, int err, const struct error *error)
+{
+	if (err == -EMFILE && !pool->told_of_descriptors) {
+		pool->told_of_descriptors = true;
+		diag_warn(
+			pool->diag,
+			"too many open files, so stacks through further programs will be cut: raise the limit with 'ulimit -n'");
+	} else if (err == -EBADMSG || err == -EFBIG) {
+		diag_warn(pool->diag, "%s", error->text);
+	}
+}
+
+static void copy_without_suffix(char path[PATH_MAX], const char *kernel_path)
+{
+	size_t len = strnlen(kernel_path, PATH_MAX - 1), suffix_len = strlen(DELETED_SUFFIX);
+
+	if (len > suffix_len && !strcmp(kernel_path + len - suffix_len, DELETED_SUFFIX))
+		len -= suffix_len;
+	*(char *)mempcpy(path, kernel_path, len) = '\0';
+}
+
+static int object_of_file(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,
+			  uint64_t age_ns, struct object **out)
+{
+	struct entry *entry = find_entry(pool, map);
+	bool failed_before = entry && object_is_placeholder(entry->object);
+	struct error error = { "" };
+	char path[PATH_MAX];
+
+	if (entry && !failed_before && !object_changed(entry->object)) {
+		*out = object_ref(entry->object);
+		return 0;
+	}
+	copy_without_suffix(path, map->path);
+	int err = open_object(pool, tid, map, path, age_ns, out, &error);
+
+	if (err == -ENOEXEC) /* such as the memfd that a JIT compiler maps twice */
+		return 0;
+	if (err && failed_before && !strcmp(path, object_path(entry->object))) {
+		*out = object_ref(entry->object);
+		return 0;
+	}
+	tell_of_failure(pool, err, &error);
+	if (err && object_placeholder(path, out))
+		return -ENOMEM;
+	return remember(pool, map, *out);
+}
+
+static int object_of(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,
+		     uint64_t age_ns, struct object **out)
+{
+	if (map->inode)
+		return object_of_file(pool, tid, map, age_ns, out);
+	/* A 32-bit process has another vDSO, which lies low. */
+	if (strcmp(map->path, "[vdso]") != 0 || map->end <= UINT32_MAX)
+		return 0;
+	if (!pool->vdso && object_vdso(pool->diag, &pool->vdso))
+		return object_placeholder(map->path, out);
+	*out = object_ref(pool->vdso);
+	return 0;
+}
+
+int object_pool_resolve(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,
+			uint64_t age_ns, struct code_range *out)
+{
+	struct object *object = NULL;
+	uint64_t delta = 0, file_off = map->inode ? map->file_off : 0;
+	int err = object_of(pool, tid, map, age_ns, &object);
+
+	*out = (struct code_range){ .start = map->start, .end = map->end };
+	if (err || !object ||
+	    object_mapping_delta(object, file_off, map->end - map->start, &delta)) {
+		object_unref(object); /* no code of the file's own is here */
+		return err;
+	}
+	out->object = object;
+	out->bias = map->start - file_off - delta;
+	return 0;
+}

@@ -1,0 +1,73 @@
+#include "process/proc_maps.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "base/files.h"
+
+/* Reads a number and steps over the separator after it. */
+static uint64_t next_number(char **at, int base)
+{
+	uint64_t number = strtoull(*at, at, base);
+
+	*at += **at != '\0';
+	return number;
+}
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE  PATH". Returns whether it is executable. */
+static bool parse_line(char *at, struct mapped_file *map)
+{
+	*map = (struct mapped_file){ .start = next_number(&at, 16) };
+	map->end = next_number(&at, 16);
+	if (strnlen(at, 4) < 4 || at[2] != 'x')
+		return false;
+	at += 4;
+	map->file_off = next_number(&at, 16);
+	unsigned major = (unsigned)next_number(&at, 16);
+
+	map->device = makedev(major, (unsigned)next_number(&at, 16));
+	map->inode = next_number(&at, 10);
+	at[strcspn(at, "\n")] = '\0';
+	map->path = at + strspn(at, " ");
+	return map->start < map->end;
+}
+
+static int read_through(uint32_t tid, proc_map_fn *take, void *ctx, bool *has_memory)
+{
+	char path[32], *line = NULL;
+	struct mapped_file map;
+	size_t line_cap = 0;
+	int err = 0;
+
+	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return errno == ESRCH ? 0 : -errno;
+	while (!err && getline(&line, &line_cap, file) > 0) {
+		*has_memory = true;
+		if (parse_line(line, &map))
+			err = take(ctx, tid, &map);
+	}
+	free(line);
+	fclose(file);
+	return err;
+}
+
+int proc_maps_read(uint32_t pid, proc_map_fn *take, void *ctx)
+{
+	bool has_memory = false;
+	int err = read_through(pid, take, ctx, &has_memory);
+	id_list tids = { 0 };
+
+	if (has_memory || err == -ENOENT)
+		return err;
+	/* A main thread that has exited shows nothing, while the others go on. */
+	dir_list_ids(&tids, "/proc/%u/task", pid);
+	for (size_t i = 0; i < tids.len && !has_memory; i++)
+		if (tids.at[i] != pid)
+			err = read_through(tids.at[i], take, ctx, &has_memory);
+	vec_free(&tids);
+	return err;
+}

@@ -1,0 +1,10 @@
+/* The executable mappings of a running process, from /proc. */
+#pragma once
+
+#include "capture/decode.h"
+
+/* `tid` is a live thread through which the process's files can be reached. */
+typedef int proc_map_fn(void *ctx, uint32_t tid, const struct mapped_file *map);
+
+/* Stops at the first failure of `take`. -ENOENT: no such process; -EACCES: not ours to read. */
+int proc_maps_read(uint32_t pid, proc_map_fn *take, void *ctx);

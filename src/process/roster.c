@@ -1,0 +1,209 @@
+#include "process/roster.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "process/address_space.h"
+#include "process/proc_maps.h"
+#include "process/table.h"
+
+#define SNAPSHOT_PAUSE_NS NS_PER_S
+#define SNAPSHOT_PAUSE_PER_MAP_NS NS_PER_MS
+
+static void free_member(struct member *member)
+{
+	jit_map_unref(member->jit_map);
+	free(member);
+}
+
+void roster_free(struct roster *roster)
+{
+	for (size_t i = 0; i < RINGS_MAX; i++)
+		change_list_free(&roster->queues[i], 0);
+	u64map_for_each(&roster->members, entry)
+		free_member(entry->value);
+	u64map_free(&roster->members);
+	object_pool_free(roster->objects);
+}
+
+void roster_tell(struct roster *roster, struct change change)
+{
+	change.time_ns = roster->time_ns;
+	for (size_t i = 0; i < roster->sampler->ring_count; i++) {
+		if (vec_push(&roster->queues[i], change))
+			roster->err = -ENOMEM;
+		else if (change.type == CHANGE_MAP)
+			code_range_ref(&change.range);
+	}
+}
+
+static void set_runs_go(struct roster *roster, uint32_t pid, bool runs_go)
+{
+	if (roster->sampler->ops->set_runs_go)
+		roster->sampler->ops->set_runs_go(roster->sampler, pid, runs_go);
+}
+
+struct member *roster_start(struct roster *roster, uint32_t pid, const struct member *parent)
+{
+	struct member *member = u64map_get_or_add(&roster->members, pid, sizeof(*member));
+
+	if (!member) {
+		roster->err = -ENOMEM;
+		return NULL;
+	}
+	jit_map_unref(member->jit_map);
+	*member = (struct member){ .pid = pid };
+	set_runs_go(roster, pid, false);
+	roster_tell(roster, (struct change){ .type = parent ? CHANGE_FORK : CHANGE_CLEAR,
+					     .id = pid,
+					     .parent = parent ? parent->pid : 0 });
+	return member;
+}
+
+static struct jit_map *jit_map_of(struct roster *roster, struct member *member, uint32_t tid)
+{
+	struct root *root;
+
+	if (!member->jit_map && !root_of_process((pid_t)tid, &root)) {
+		jit_map_new((pid_t)member->pid, root, roster->diag, &member->jit_map);
+		root_unref(root);
+	}
+	return member->jit_map;
+}
+
+static bool is_go(struct object *object)
+{
+	return object_section(object, ".go.buildinfo") || object_section(object, ".gopclntab");
+}
+
+void roster_map(struct roster *roster, struct member *member, uint32_t tid,
+		const struct mapped_file *map, uint64_t age_ns)
+{
+	struct code_range range;
+
+	if (!strcmp(map->path, "[vsyscall]")) /* in every process, but emulated by the kernel */
+		return;
+	if (object_pool_resolve(roster->objects, tid, map, age_ns, &range)) {
+		roster->err = -ENOMEM;
+		return;
+	}
+	if (!range.object)
+		range.jit_map = jit_map_of(roster, member, tid);
+	else if (is_go(range.object))
+		set_runs_go(roster, member->pid, true);
+	roster_tell(roster,
+		    (struct change){ .type = CHANGE_MAP, .id = member->pid, .range = range });
+	object_unref(range.object);
+	member->maps_told++;
+}
+
+static bool tells_names(const struct roster *roster)
+{
+	return roster->sampler->source == CAPTURE_PERF;
+}
+
+void roster_name(struct roster *roster, uint32_t tid, const char *name, uint32_t parent)
+{
+	struct change change = { .type = name ? CHANGE_NAME : CHANGE_NAME_INHERIT,
+				 .id = tid,
+				 .parent = parent };
+
+	if (name)
+		snprintf(change.name, sizeof(change.name), "%s", name);
+	if (tells_names(roster))
+		roster_tell(roster, change);
+}
+
+void roster_unname(struct roster *roster, uint32_t tid)
+{
+	if (tells_names(roster))
+		roster_tell(roster, (struct change){ .type = CHANGE_NAME_GONE, .id = tid });
+}
+
+static void snapshot_names(struct roster *roster, uint32_t pid)
+{
+	char name[COMM_BYTES + 1];
+	id_list tids = { 0 };
+
+	dir_list_ids(&tids, "/proc/%u/task", pid);
+	for (size_t i = 0; i < tids.len; i++) {
+		if (file_read_text(name, sizeof(name), "/proc/%u/comm", tids.at[i]) || !*name)
+			continue;
+		name[strlen(name) - 1] = '\0'; /* the newline */
+		roster_name(roster, tids.at[i], name, 0);
+	}
+	vec_free(&tids);
+}
+
+struct snapshot {
+	struct roster *roster;
+	struct member *member;
+};
+
+static int take_map(void *ctx, uint32_t tid, const struct mapped_file *map)
+{
+	struct snapshot *snapshot = ctx;
+
+	roster_map(snapshot->roster, snapshot->member, tid, map, 0);
+	snapshot->member->leader_exited |= tid != snapshot->member->pid;
+	return snapshot->roster->err;
+}
+
+int roster_snapshot(struct roster *roster, uint32_t pid)
+{
+	struct member *known = u64map_get(&roster->members, pid);
+	struct jit_map *jit_map = known && known->jit_map ? jit_map_ref(known->jit_map) : NULL;
+	struct member *member = roster_start(roster, pid, NULL);
+
+	if (!member) {
+		jit_map_unref(jit_map);
+		return -ENOMEM;
+	}
+	member->jit_map = jit_map;
+	int err = proc_maps_read(pid, take_map, &(struct snapshot){ roster, member });
+
+	if (tells_names(roster))
+		snapshot_names(roster, pid);
+	member->leader_exited |= err == -ENOENT || !member->maps_told;
+	member->maps_at_snapshot = member->maps_told;
+	member->next_snapshot_ns =
+		roster->time_ns + SNAPSHOT_PAUSE_NS + member->maps_told * SNAPSHOT_PAUSE_PER_MAP_NS;
+	return err;
+}
+
+static void bid_farewell(struct roster *roster, struct member *member)
+{
+	roster_tell(roster, (struct change){ .type = CHANGE_GONE, .id = member->pid });
+	free_member(member);
+}
+
+/* Only its pid says when a process's last thread has gone: the main one may go first. */
+static int drop_if_gone(void *ctx, void *value)
+{
+	struct member *member = value;
+
+	if (!member->leader_exited || !kill((pid_t)member->pid, 0) || errno != ESRCH)
+		return false;
+	bid_farewell(ctx, member);
+	return true;
+}
+
+void roster_tidy(struct roster *roster)
+{
+	u64map_for_each(&roster->members, entry) {
+		struct member *member = entry->value;
+
+		if (member->jit_map)
+			jit_map_poll(member->jit_map);
+	}
+	u64map_prune(&roster->members, drop_if_gone, roster);
+	object_pool_trim(roster->objects);
+}
+
+void roster_dismiss(struct roster *roster, struct member *member)
+{
+	u64map_remove(&roster->members, member->pid);
+	bid_farewell(roster, member);
+}

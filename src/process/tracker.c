@@ -1,0 +1,271 @@
+#include "process/tracker.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "capture/clock.h"
+#include "capture/refusal.h"
+#include "capture/sideband.h"
+#include "process/cgroups.h"
+#include "process/roster.h"
+
+#define TIDY_PERIOD_NS (500 * NS_PER_MS)
+/* The kernel reports no munmap, so dead mappings pile up until /proc is read again. */
+#define MAPS_BEFORE_SNAPSHOT 65536
+
+struct tracker {
+	const struct targets *targets;
+	struct event_set *sideband;
+	pthread_mutex_t lock; /* for all below, and the sideband */
+	struct roster roster;
+	struct cgroups cgroups;
+	uint64_t now_ns, tidied_ns;
+	id_list overgrown;
+	bool lost_records, heard_of_target, told_of_denial;
+};
+
+static bool joins_at_exec(struct tracker *tracker, uint32_t pid)
+{
+	const struct targets *targets = tracker->targets;
+
+	if (targets->kind == TARGET_CGROUP)
+		return cgroups_is_under(&tracker->cgroups, pid, targets->cgroup);
+	return targets->kind == TARGET_ALL || (targets->before_exec && pid == targets->pids[0]);
+}
+
+static void on_fork(struct tracker *tracker, const struct sideband_record *record,
+		    struct member *known)
+{
+	struct roster *roster = &tracker->roster;
+	struct member *parent = u64map_get(&roster->members, record->parent_pid);
+
+	if (record->pid == record->tid && parent)
+		roster_start(roster, record->pid, parent);
+	else if (record->pid == record->tid && known) /* a stranger has its pid now */
+		roster_dismiss(roster, known);
+	if (parent)
+		roster_name(roster, record->tid, NULL, record->parent_tid);
+}
+
+static void on_map(struct tracker *tracker, const struct sideband_record *record,
+		   struct member *member)
+{
+	roster_map(&tracker->roster, member, record->tid, &record->map,
+		   capture_clock_ns() - record->time_ns);
+	if (member->maps_told == 2 * member->maps_at_snapshot + MAPS_BEFORE_SNAPSHOT &&
+	    vec_push(&tracker->overgrown, member->pid))
+		tracker->roster.err = -ENOMEM;
+}
+
+static void on_member_record(struct tracker *tracker, const struct sideband_record *record,
+			     struct member *member)
+{
+	if (record->type == SIDEBAND_MAP)
+		on_map(tracker, record, member);
+	else if (record->type == SIDEBAND_EXEC || record->type == SIDEBAND_RENAME)
+		roster_name(&tracker->roster, record->tid, record->name, 0);
+	else if (record->type == SIDEBAND_EXIT && record->tid == record->pid)
+		member->leader_exited = true;
+	else if (record->type == SIDEBAND_EXIT)
+		roster_unname(&tracker->roster, record->tid);
+	if (record->type == SIDEBAND_EXIT && member->leader_exited && member->jit_map)
+		jit_map_poll(member->jit_map);
+}
+
+static void on_record(void *ctx, const struct sideband_record *record)
+{
+	struct tracker *tracker = ctx;
+	struct roster *roster = &tracker->roster;
+	struct member *member = u64map_get(&roster->members, record->pid);
+
+	roster->time_ns = record->time_ns;
+	if (record->type == SIDEBAND_LOST && !tracker->lost_records) {
+		tracker->lost_records = true;
+		roster_tell(roster, (struct change){ .type = CHANGE_DISTRUST });
+	}
+	if (tracker->lost_records || !record->pid) /* pid 0: outside our namespace */
+		return;
+	if (record->type == SIDEBAND_FORK)
+		on_fork(tracker, record, member);
+	else if (record->type == SIDEBAND_EXEC && (member || joins_at_exec(tracker, record->pid)))
+		roster_start(roster, record->pid, NULL);
+	member = u64map_get(&roster->members, record->pid);
+	if (member)
+		on_member_record(tracker, record, member);
+	tracker->heard_of_target |= member != NULL;
+}
+
+static void read_records(struct tracker *tracker)
+{
+	tracker->now_ns = capture_clock_ns();
+	sideband_read(tracker->sideband, tracker->now_ns, on_record, tracker);
+	tracker->roster.time_ns = tracker->now_ns;
+}
+
+/* Records that come while /proc is being read are replayed on top, which does no harm. */
+static int snapshot(struct tracker *tracker, uint32_t pid)
+{
+	read_records(tracker);
+	int err = roster_snapshot(&tracker->roster, pid);
+
+	if (err == -EACCES && tracker->targets->kind != TARGET_PIDS && !tracker->told_of_denial) {
+		tracker->told_of_denial = true;
+		diag_warn(
+			tracker->roster.diag,
+			"may not read /proc/%u/maps, so stacks of such processes will be cut: run as root, or add CAP_SYS_PTRACE",
+			pid);
+	}
+	return err;
+}
+
+static int list_targets(struct tracker *tracker, id_list *pids)
+{
+	const struct targets *targets = tracker->targets;
+	int err = targets->kind == TARGET_PIDS ? 0 : dir_list_ids(pids, "/proc");
+	size_t kept = 0;
+
+	for (size_t i = 0; i < pids->len; i++)
+		if (joins_at_exec(tracker, pids->at[i]))
+			pids->at[kept++] = pids->at[i];
+	pids->len = kept;
+	u64map_for_each(&tracker->roster.members, entry) {
+		struct member *member = entry->value;
+
+		member->leader_exited = true; /* its exit may be among what was lost */
+		if (targets->kind == TARGET_PIDS && !err)
+			err = vec_push(pids, member->pid);
+	}
+	return err;
+}
+
+/* Children born during a loss are found by their first samples: see tracker_doubt(). */
+static int snapshot_targets(struct tracker *tracker)
+{
+	id_list pids = { 0 };
+	int err = list_targets(tracker, &pids);
+
+	tracker->lost_records = false;
+	for (size_t i = 0; !err && i < pids.len; i++)
+		snapshot(tracker, pids.at[i]);
+	vec_free(&pids);
+	return err;
+}
+
+static void catch_up(struct tracker *tracker)
+{
+	read_records(tracker);
+	if (tracker->lost_records)
+		snapshot_targets(tracker);
+	while (tracker->overgrown.len)
+		snapshot(tracker, tracker->overgrown.at[--tracker->overgrown.len]);
+}
+
+static int attach(struct tracker *tracker, struct error *error)
+{
+	const struct targets *targets = tracker->targets;
+
+	if (targets->kind != TARGET_PIDS) {
+		int err = snapshot_targets(tracker);
+
+		return err ? refusal_of_resources(err, error) : 0;
+	}
+	for (size_t i = 0; !targets->before_exec && i < targets->pid_count; i++)
+		if (snapshot(tracker, targets->pids[i]) == -EACCES)
+			return error_set(
+				error, -EACCES,
+				"may not read /proc/%u/maps: run as that process's user or as root, or add CAP_SYS_PTRACE",
+				targets->pids[i]);
+	return 0;
+}
+
+int tracker_new(const struct capture_options *options, struct sampler *sampler,
+		struct tracker **out, struct error *error)
+{
+	struct tracker *tracker = calloc(1, sizeof(*tracker));
+
+	if (!tracker || object_pool_new(options->diag, &tracker->roster.objects)) {
+		free(tracker);
+		return refusal_of_resources(-ENOMEM, error);
+	}
+	pthread_mutex_init(&tracker->lock, NULL);
+	tracker->targets = &options->targets;
+	tracker->roster.sampler = sampler;
+	tracker->roster.diag = options->diag;
+	/* Events on each CPU cost no descriptor for each thread, but need the privileges of BPF. */
+	int err = sideband_open(sampler->source == CAPTURE_PERF ? tracker->targets : NULL,
+				&tracker->sideband, error)
+			  ?: attach(tracker, error);
+
+	if (err)
+		tracker_free(tracker);
+	else
+		*out = tracker;
+	return err;
+}
+
+void tracker_free(struct tracker *tracker)
+{
+	if (!tracker)
+		return;
+	event_set_free(tracker->sideband);
+	roster_free(&tracker->roster);
+	cgroups_free(&tracker->cgroups);
+	vec_free(&tracker->overgrown);
+	pthread_mutex_destroy(&tracker->lock);
+	free(tracker);
+}
+
+int tracker_epoll_fd(const struct tracker *tracker)
+{
+	return event_set_epoll_fd(tracker->sideband);
+}
+
+static void tidy(struct tracker *tracker)
+{
+	tracker->tidied_ns = tracker->now_ns;
+	if (event_set_revive(tracker->sideband)) /* what ran on that CPU went unreported */
+		snapshot_targets(tracker);
+	roster_tidy(&tracker->roster);
+}
+
+bool tracker_update(struct tracker *tracker)
+{
+	pthread_mutex_lock(&tracker->lock);
+	tracker->heard_of_target = false;
+	catch_up(tracker);
+	if (tracker->now_ns - tracker->tidied_ns >= TIDY_PERIOD_NS)
+		tidy(tracker);
+	bool heard_of_target = tracker->heard_of_target;
+
+	pthread_mutex_unlock(&tracker->lock);
+	return heard_of_target;
+}
+
+int tracker_fetch(struct tracker *tracker, size_t reader, change_list *changes, uint64_t *until_ns)
+{
+	change_list *queue = &tracker->roster.queues[reader];
+
+	pthread_mutex_lock(&tracker->lock);
+	catch_up(tracker);
+	int err = tracker->roster.err ?: vec_reserve(changes, changes->len + queue->len);
+
+	if (!err && queue->len) {
+		memcpy(changes->at + changes->len, queue->at, queue->len * sizeof(*queue->at));
+		changes->len += queue->len;
+		queue->len = 0;
+	}
+	*until_ns = tracker->now_ns;
+	pthread_mutex_unlock(&tracker->lock);
+	return err;
+}
+
+void tracker_doubt(struct tracker *tracker, uint32_t pid)
+{
+	pthread_mutex_lock(&tracker->lock);
+	const struct member *member = u64map_get(&tracker->roster.members, pid);
+
+	if (!member || tracker->now_ns >= member->next_snapshot_ns)
+		snapshot(tracker, pid);
+	pthread_mutex_unlock(&tracker->lock);
+}

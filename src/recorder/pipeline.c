@@ -1,0 +1,271 @@
+#include "recorder/pipeline.h"
+
+#include "capture/clock.h"
+#include "process/table.h"
+#include "recorder/stacker.h"
+
+#define BATCH_SAMPLES 1024
+/* A sample's time is taken before it shows in the ring. This is well above that gap. */
+#define IN_FLIGHT_NS (100 * NS_PER_MS)
+
+/* A sample that has its place in the profile, and lacks only a weight. */
+struct placed {
+	struct profile_sample sample;
+	enum stop stop;
+	bool has_user_stack;
+	uint32_t by_source[SOURCE_COUNT];
+};
+
+struct wait {
+	uint64_t id;
+	bool heard_of; /* since the last profile was taken */
+	struct placed stack;
+};
+
+struct pipeline {
+	const struct recorder_options *options;
+	struct sampler *sampler;
+	struct tracker *tracker;
+	size_t ring;
+	struct process_table processes;
+	uint64_t history_until_ns;
+	bool command_started;
+	struct unwinder *unwinder;
+	struct stacker stacker;
+	struct u64map waits; /* the latest of each thread, by tid */
+	struct record_stats stats;
+	size_t batch_left;
+	uint64_t last_sample_ns;
+	int err;
+};
+
+static int start_profile(struct pipeline *pipeline)
+{
+	struct profile *profile;
+
+	if (profile_new(&profile))
+		return -ENOMEM;
+	profile->metric = pipeline->sampler->metric;
+	profile->max_samples =
+		howmany(pipeline->options->max_stacks, pipeline->sampler->ring_count);
+	stacker_use(&pipeline->stacker, profile);
+	return 0;
+}
+
+int pipeline_new(const struct recorder_options *options, struct sampler *sampler,
+		 struct tracker *tracker, size_t ring, struct pipeline **out)
+{
+	struct pipeline *pipeline = calloc(1, sizeof(*pipeline));
+
+	if (!pipeline)
+		return -ENOMEM;
+	pipeline->options = options;
+	pipeline->sampler = sampler;
+	pipeline->tracker = tracker;
+	pipeline->ring = ring;
+	pipeline->command_started = !options->capture.targets.before_exec;
+	pipeline->stacker.user_only = options->capture.user_only;
+	int err = unwinder_new(&options->unwind, &pipeline->unwinder) ?: start_profile(pipeline);
+
+	if (err)
+		pipeline_free(pipeline);
+	else
+		*out = pipeline;
+	return err;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	u64map_for_each(&pipeline->waits, entry)
+		free(entry->value);
+	u64map_free(&pipeline->waits);
+	profile_free(pipeline->stacker.profile);
+	stacker_free(&pipeline->stacker);
+	unwinder_free(pipeline->unwinder);
+	process_table_free(&pipeline->processes);
+	free(pipeline);
+}
+
+static int advance_to(struct pipeline *pipeline, uint64_t time_ns)
+{
+	int err = 0;
+
+	if (time_ns > pipeline->history_until_ns)
+		err = tracker_fetch(pipeline->tracker, pipeline->ring, &pipeline->processes.queue,
+				    &pipeline->history_until_ns);
+	return err ?: process_table_advance(&pipeline->processes, time_ns);
+}
+
+static int walk_user_stack(struct pipeline *pipeline, const struct sample *sample,
+			   const struct code_space *code, struct unwind_result *walk)
+{
+	*walk = (struct unwind_result){ .stop = sample->context == USER_32_BIT ? STOP_32_BIT
+									       : STOP_COMPLETE };
+	if (sample->context != USER_PRESENT)
+		return 0;
+	int err = unwinder_walk(pipeline->unwinder, code, &sample->user, walk);
+
+	if (err)
+		return err;
+	if (sample->top_guessed)
+		pipeline->sampler->ops->judge_guess(pipeline->sampler, sample,
+						    walk->stop == STOP_STACK_LIMIT);
+	if (walk->stop == STOP_NO_MAPPING && !code->find(code->ctx, sample->user.regs.pc))
+		tracker_doubt(pipeline->tracker, sample->pid);
+	if (walk->stop != STOP_COMPLETE)
+		stats_blame(&pipeline->stats, walk->stop,
+			    walk->at_fault ? object_basename(walk->at_fault) : "", 1);
+	return 0;
+}
+
+static void complete_names(const struct pipeline *pipeline, struct sample *sample)
+{
+	static const char hidden[COMM_BYTES] = "[hidden]";
+
+	if (sample->context == USER_HIDDEN) {
+		sample->thread = sample->process = hidden;
+		sample->cgroup_id = 0;
+		sample->in_kernel = false;
+	} else if (!sample->thread) {
+		sample->thread = process_table_name(&pipeline->processes, sample->head.tid);
+		sample->process = process_table_name(&pipeline->processes, sample->pid);
+	}
+}
+
+/* -ESRCH: the command has not run exec yet, and is still a copy of us. */
+static int place(struct pipeline *pipeline, struct sample *sample, struct placed *out)
+{
+	struct unwind_result walk;
+	struct code_space code;
+	int err = advance_to(pipeline, sample->head.time_ns);
+
+	if (err)
+		return err;
+	pipeline->command_started |= process_table_code(&pipeline->processes, sample->pid, &code);
+	if (!pipeline->command_started)
+		return -ESRCH;
+	complete_names(pipeline, sample);
+	err = walk_user_stack(pipeline, sample, &code, &walk)
+		      ?: stacker_place(&pipeline->stacker, sample, &walk, &out->sample);
+	out->stop = walk.stop;
+	out->has_user_stack = sample->context == USER_PRESENT || sample->context == USER_32_BIT;
+	for (size_t source = 0; source < SOURCE_COUNT; source++)
+		out->by_source[source] = walk.by_source[source];
+	return err == -ENOSPC ? 0 : err;
+}
+
+static int count(struct pipeline *pipeline, struct placed *placed, uint64_t weight)
+{
+	struct record_stats *stats = &pipeline->stats;
+	bool in_microseconds = pipeline->options->capture.off_cpu;
+
+	stats->samples++;
+	stats->by_stop[placed->stop]++;
+	stats->no_user_stack += !placed->has_user_stack;
+	for (size_t source = 0; source < SOURCE_COUNT; source++)
+		stats->by_source[source] += placed->by_source[source];
+	placed->sample.count = 1;
+	placed->sample.weight = in_microseconds ? (weight + NS_PER_US / 2) / NS_PER_US : weight;
+	return stacker_add(&pipeline->stacker, &placed->sample);
+}
+
+static int on_sample(struct pipeline *pipeline, struct sample *sample)
+{
+	struct placed placed;
+
+	return place(pipeline, sample, &placed) ?: count(pipeline, &placed, sample->head.weight);
+}
+
+static int on_wait_stack(struct pipeline *pipeline, struct sample *sample)
+{
+	struct wait *wait = u64map_get_or_add(&pipeline->waits, sample->head.tid, sizeof(*wait));
+	int err = wait ? place(pipeline, sample, &wait->stack) : -ENOMEM;
+
+	if (!err) {
+		wait->id = sample->head.wait_id;
+		wait->heard_of = true;
+	}
+	return err;
+}
+
+static int on_wait_time(struct pipeline *pipeline, const struct record_head *head)
+{
+	struct wait *wait = u64map_get(&pipeline->waits, head->tid);
+
+	if (!wait || wait->id != head->wait_id)
+		return 0;
+	wait->heard_of = true;
+	return count(pipeline, &wait->stack, head->weight);
+}
+
+static bool take_sample(void *ctx, struct sample *sample)
+{
+	struct pipeline *pipeline = ctx;
+	int err = sample->head.type == RECORD_SAMPLE	   ? on_sample(pipeline, sample)
+		  : sample->head.type == RECORD_WAIT_STACK ? on_wait_stack(pipeline, sample)
+							   : on_wait_time(pipeline, &sample->head);
+
+	if (err && err != -ESRCH)
+		pipeline->err = err;
+	pipeline->last_sample_ns = sample->head.time_ns;
+	return --pipeline->batch_left > 0;
+}
+
+uint64_t pipeline_drain(struct pipeline *pipeline)
+{
+	uint64_t start_ns = capture_clock_ns();
+
+	pipeline->batch_left = BATCH_SAMPLES;
+	if (!pipeline->sampler->ops->drain(pipeline->sampler, pipeline->ring, take_sample,
+					   pipeline))
+		return pipeline->last_sample_ns;
+	/* History must not pile up in a ring that gets no samples. */
+	pipeline->err = advance_to(pipeline, start_ns - IN_FLIGHT_NS) ?: pipeline->err;
+	return 0;
+}
+
+/* A thread that still waits is heard of before each profile is taken. */
+static int drop_if_silent(void *ctx, void *value)
+{
+	struct wait *wait = value;
+
+	(void)ctx;
+	if (wait->heard_of)
+		return false;
+	free(wait);
+	return true;
+}
+
+static void carry_waits_over(struct pipeline *pipeline, const struct profile *from)
+{
+	u64map_prune(&pipeline->waits, drop_if_silent, NULL);
+	u64map_for_each(&pipeline->waits, entry) {
+		struct wait *wait = entry->value;
+		struct profile_sample *sample = &wait->stack.sample;
+
+		wait->heard_of = false;
+		if (sample->leaf != PROFILE_NONE &&
+		    profile_adopt(pipeline->stacker.profile, from, sample))
+			sample->leaf = PROFILE_NONE;
+	}
+}
+
+int pipeline_take(struct pipeline *pipeline, struct profile **out)
+{
+	struct profile *profile = pipeline->stacker.profile;
+	int err = pipeline->err ?: start_profile(pipeline);
+
+	if (err)
+		return err;
+	carry_waits_over(pipeline, profile);
+	profile->max_samples = 0;
+	*out = profile;
+	return 0;
+}
+
+const struct record_stats *pipeline_stats(const struct pipeline *pipeline)
+{
+	return &pipeline->stats;
+}

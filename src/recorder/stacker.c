@@ -1,0 +1,140 @@
+#include "recorder/stacker.h"
+
+#include <string.h>
+
+#define MARK(text) (&(const struct frame){ .kind = FRAME_MARK, .mark = (text) })
+#define OTHER_STACKS "[other stacks]"
+
+/* What stands in for the user frames of a sample that has none. */
+static const char *const context_marks[] = {
+	[USER_EXECUTING] = "[exec]",
+	[USER_EXITING] = "[exiting]",
+	[USER_HIDDEN] = "[outside the pid namespace]",
+	[USER_32_BIT] = "[32-bit code]",
+};
+
+/* A way down the trie, which follows the thread's last one for as long as it can. */
+struct descent {
+	struct profile *profile;
+	struct recent_thread *recent;
+	size_t depth;
+	uint32_t node;
+	int err;
+};
+
+void stacker_free(struct stacker *stacker)
+{
+	for (size_t i = 0; i < RECENT_THREADS; i++)
+		vec_free(&stacker->recent[i].path);
+	cgroups_free(&stacker->cgroups);
+}
+
+void stacker_use(struct stacker *stacker, struct profile *profile)
+{
+	stacker->profile = profile;
+	for (size_t i = 0; i < RECENT_THREADS; i++) {
+		stacker->recent[i].path.len = 0;
+		stacker->recent[i].has_labels = false;
+	}
+}
+
+static void branch_off(struct descent *descent, const struct frame *frame)
+{
+	if (descent->err)
+		return;
+	descent->recent->path.len = descent->depth++;
+	descent->err = profile_child(descent->profile, descent->node, frame, &descent->node)
+			       ?: vec_push(&descent->recent->path,
+					   (struct path_step){ *frame, descent->node });
+}
+
+static inline void descend(struct descent *descent, const struct frame *frame)
+{
+	const struct path_step *steps = descent->recent->path.at;
+
+	if (descent->depth < descent->recent->path.len &&
+	    frame_equal(&steps[descent->depth].frame, frame))
+		descent->node = steps[descent->depth++].node;
+	else
+		branch_off(descent, frame);
+}
+
+static void descend_kernel(struct descent *descent, const struct sample *sample)
+{
+	if (sample->kernel_depth >= KERNEL_FRAMES_MAX)
+		descend(descent, MARK("[more kernel frames]"));
+	for (size_t i = sample->kernel_depth; i-- > 0;)
+		descend(descent, &(struct frame){ .kind = FRAME_KERNEL,
+						  .addr = sample->kernel[i] - (i > 0) });
+	if (!sample->kernel_depth)
+		descend(descent, &(struct frame){ .kind = FRAME_KERNEL });
+}
+
+static int find_labels(struct stacker *stacker, const struct sample *sample,
+		       struct recent_thread *recent)
+{
+	struct thread_identity identity = { .cgroup_id = sample->cgroup_id,
+					    sample->pid,
+					    sample->head.tid };
+	char thread[COMM_BYTES + 1] = "", process[COMM_BYTES + 1] = "";
+
+	memcpy(identity.thread, sample->thread, COMM_BYTES);
+	memcpy(identity.process, sample->process, COMM_BYTES);
+	if (recent->has_labels && !memcmp(&identity, &recent->identity, sizeof(identity)))
+		return 0;
+	struct profile_labels labels = {
+		memcpy(thread, sample->thread, COMM_BYTES),
+		memcpy(process, sample->process, COMM_BYTES),
+		cgroups_path(&stacker->cgroups, sample->cgroup_id, sample->head.tid),
+		sample->pid,
+		sample->head.tid,
+	};
+	int err = profile_intern_labels(stacker->profile, &labels, &recent->labels);
+
+	recent->identity = identity;
+	recent->has_labels = !err;
+	return err;
+}
+
+int stacker_place(struct stacker *stacker, const struct sample *sample,
+		  const struct unwind_result *walk, struct profile_sample *out)
+{
+	struct recent_thread *recent = &stacker->recent[sample->head.tid % RECENT_THREADS];
+	struct descent descent = { stacker->profile, recent, .node = PROFILE_NONE };
+
+	if (walk->stop != STOP_COMPLETE)
+		descend(&descent, MARK("[truncated]"));
+	for (size_t i = walk->count; i-- > 0;)
+		descend(&descent, &walk->frames[i]);
+	if (context_marks[sample->context])
+		descend(&descent, MARK(context_marks[sample->context]));
+	if (sample->in_kernel && !stacker->user_only)
+		descend_kernel(&descent, sample);
+	if (!descent.depth)
+		descend(&descent, MARK("[kernel]"));
+	int err = descent.err ?: find_labels(stacker, sample, recent);
+
+	*out = (struct profile_sample){ .leaf = err ? PROFILE_NONE : descent.node,
+					.labels = recent->labels };
+	return err;
+}
+
+static int add_to_others(struct profile *profile, struct profile_sample sample)
+{
+	static const struct profile_labels labels = { "[other]", "[other]", "", 0, 0 };
+	size_t limit = profile->max_samples;
+
+	profile->max_samples = 0;
+	int err = profile_child(profile, PROFILE_NONE, MARK(OTHER_STACKS), &sample.leaf) ?:
+		  profile_intern_labels(profile, &labels, &sample.labels) ?: profile_add(profile, &sample);
+
+	profile->max_samples = limit;
+	return err;
+}
+
+int stacker_add(struct stacker *stacker, const struct profile_sample *sample)
+{
+	int err = sample->leaf == PROFILE_NONE ? -ENOSPC : profile_add(stacker->profile, sample);
+
+	return err == -ENOSPC ? add_to_others(stacker->profile, *sample) : err;
+}

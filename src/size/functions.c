@@ -34,19 +34,6 @@ static bool holds_functions(const struct image_section *section)
 	       strcmp(section->name, ".iplt") != 0;
 }
 
-/* Lower is better: a public name before an internal one. */
-static uint64_t symbol_alias_rank(const struct symbol_entry *alias, const char *name,
-				  bool old_version)
-{
-	uint64_t rank = !alias->sized;
-
-	rank = rank << 2 | MIN(strspn(name, "_"), 3);
-	rank = rank << 1 | (alias->binding == STB_LOCAL);
-	rank = rank << 1 | old_version;
-	rank = rank << 1 | (alias->binding == STB_WEAK);
-	return rank << 32 | strlen(name);
-}
-
 static int compare_starts(const void *left, const void *right)
 {
 	const struct start *a = left, *b = right;

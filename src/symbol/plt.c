@@ -7,6 +7,7 @@
 #include "object/entries.h"
 
 #define MAX_TARGETS (1 << 20)
+#define X86_ENDBR "\xf3\x0f\x1e\xfa"
 #define X86_STUB_BYTES 16
 #define X86_SHORT_STUB_BYTES 8
 
@@ -48,7 +49,7 @@ static bool decode_x86(struct object *object, const struct object_section *secti
 	struct cursor c = cursor_of(code + skipped, stub->bytes);
 
 	stub->vaddr += skipped;
-	skip_bytes(&c, "\xf3\x0f\x1e\xfa");
+	skip_bytes(&c, X86_ENDBR);
 	if (skip_bytes(&c, "\x41\xbb"))
 		cursor_u32(&c);
 	skip_bytes(&c, "\xf2");
@@ -160,4 +161,19 @@ int plt_find(struct plt *plt, struct object *object, uint64_t vaddr, struct plt_
 void plt_free(struct plt *plt)
 {
 	vec_free(&plt->targets);
+}
+
+bool plt_is_jump(struct object *object, uint64_t vaddr, uint64_t *target)
+{
+	uint8_t code[X86_STUB_BYTES];
+	struct cursor c = cursor_of(code, object_read(object, vaddr, code, sizeof(code)));
+
+	skip_bytes(&c, X86_ENDBR);
+	if (object_machine(object) != EM_X86_64 || !skip_bytes(&c, "\xe9"))
+		return false;
+
+	int32_t displacement = (int32_t)cursor_u32(&c);
+
+	*target = vaddr + (uint64_t)(c.at - code) + (uint64_t)(int64_t)displacement;
+	return !c.bad;
 }

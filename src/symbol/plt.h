@@ -24,3 +24,6 @@ struct plt_stub {
 /* -ENOENT if `vaddr` is in no stub whose target is known. */
 int plt_find(struct plt *plt, struct object *object, uint64_t vaddr, struct plt_stub *out);
 void plt_free(struct plt *plt);
+
+/* Whether the x86-64 function at `vaddr` is a stub that jumps straight to `*target`. */
+bool plt_is_jump(struct object *object, uint64_t vaddr, uint64_t *target);

@@ -213,15 +213,13 @@ const struct symbol_entry *symbol_table_next(const struct symbol_table *table,
 	return &table->entries.at[next];
 }
 
-/*
- * Lower is better. Each property outweighs all those after it: "malloc" beats "__libc_malloc",
- * "free" the retired "cfree", "memcmp" the weak "bcmp", and "open" "open64".
- */
-static uint64_t alias_rank(const struct symbol_entry *alias, const char *name, bool old_version)
+uint64_t symbol_alias_rank(const struct symbol_entry *alias, const char *name, bool old_version)
 {
+	/* This prefix tells the vDSO's function from libc's, which calls it. */
+	size_t underscores = strncmp(name, "__vdso_", 7) ? strspn(name, "_") : 0;
 	uint64_t rank = !alias->sized;
 
-	rank = rank << 2 | MIN(strspn(name, "_"), 3);
+	rank = rank << 2 | MIN(underscores, 3);
 	rank = rank << 1 | (alias->binding == STB_LOCAL);
 	rank = rank << 1 | (alias->old_version || old_version);
 	rank = rank << 1 | (alias->binding == STB_WEAK);
@@ -243,7 +241,7 @@ char *symbol_table_name(const struct symbol_table *table, const struct symbol_en
 
 		char *name =
 			symbol_file_name(&table->files[alias->file], alias->name_off, &old_version);
-		uint64_t rank = name ? alias_rank(alias, name, old_version) : 0;
+		uint64_t rank = name ? symbol_alias_rank(alias, name, old_version) : 0;
 
 		if (name &&
 		    (!best || rank < best_rank || (rank == best_rank && strcmp(name, best) < 0))) {

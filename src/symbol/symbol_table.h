@@ -51,3 +51,8 @@ const struct symbol_entry *symbol_table_next(const struct symbol_table *table,
 					     const struct symbol_entry *function);
 /* Of the function's aliases, the one that a person would call. malloc()ed, or NULL. */
 char *symbol_table_name(const struct symbol_table *table, const struct symbol_entry *function);
+/*
+ * Lower is better. Each property outweighs all those after it: "malloc" beats "__libc_malloc",
+ * "free" the retired "cfree", "memcmp" the weak "bcmp", and "open" "open64".
+ */
+uint64_t symbol_alias_rank(const struct symbol_entry *alias, const char *name, bool old_version);

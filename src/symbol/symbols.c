@@ -6,6 +6,7 @@
 #include "base/string_pool.h"
 #include "base/u64map.h"
 #include "object/go_table.h"
+#include "symbol/dynamic_table.h"
 #include "symbol/mini_debug.h"
 #include "symbol/name_style.h"
 #include "symbol/plt.h"
@@ -38,30 +39,34 @@ struct object *symbols_debug_file(struct symbols *symbols)
 	return symbols->debug_file;
 }
 
-/* -ENOENT if `from`, which may be NULL, has no such table or a damaged one. */
-static int add_table(struct symbols *symbols, struct object *from, uint32_t type,
-		     const char *source)
+/* -ENOENT if it is damaged. */
+static int add_file(struct symbols *symbols, const struct symbol_file *file, const char *source)
 {
-	struct symbol_file file;
-
-	if (!from || !symbol_file_find(from, type, &file))
-		return -ENOENT;
-
-	int err = symbol_table_add(&symbols->table, &file);
+	int err = symbol_table_add(&symbols->table, file);
 
 	if (!err && !symbols->source)
 		symbols->source = source;
 	if (err == -EBADMSG || err == -EFBIG)
-		object_warn(from, "its symbol table is damaged or too large, and gives no names. "
-				  "Rebuild or reinstall it.");
+		object_warn(file->object, "its symbol table is damaged or too large, and gives no "
+					  "names. Rebuild or reinstall it.");
 	return err && err != -ENOMEM ? -ENOENT : err;
+}
+
+/* -ENOENT also if `from` is NULL or has none. */
+static int add_symtab(struct symbols *symbols, struct object *from, const char *source)
+{
+	struct symbol_file file;
+
+	if (!from || !symbol_file_find(from, SHT_SYMTAB, &file))
+		return -ENOENT;
+	return add_file(symbols, &file, source);
 }
 
 static int add_debug_table(struct symbols *symbols)
 {
 	struct object *file = symbols_debug_file(symbols);
 
-	return add_table(symbols, file, SHT_SYMTAB, file ? object_path(file) : NULL);
+	return add_symtab(symbols, file, file ? object_path(file) : NULL);
 }
 
 static int add_full_table(struct symbols *symbols)
@@ -71,12 +76,12 @@ static int add_full_table(struct symbols *symbols)
 	int err = has_link ? add_debug_table(symbols) : -ENOENT;
 
 	if (err == -ENOENT)
-		err = add_table(symbols, symbols->object, SHT_SYMTAB, ".symtab");
+		err = add_symtab(symbols, symbols->object, ".symtab");
 	if (err == -ENOENT && !has_link)
 		err = add_debug_table(symbols);
 	if (err == -ENOENT) {
 		symbols->mini_debug = mini_debug_open(symbols->object);
-		err = add_table(symbols, symbols->mini_debug, SHT_SYMTAB, "MiniDebugInfo");
+		err = add_symtab(symbols, symbols->mini_debug, "MiniDebugInfo");
 	}
 	return err;
 }
@@ -88,8 +93,11 @@ static int load(struct symbols *symbols)
 	symbols->go = go_table_of(symbols->object);
 	if (symbols->go && !symbols->source)
 		symbols->source = ".gopclntab";
-	symbol_file_find(symbols->object, SHT_DYNSYM, &symbols->dynamic);
-	if (add_table(symbols, symbols->object, SHT_DYNSYM, ".dynsym") == -ENOMEM)
+
+	bool has_dynamic = symbol_file_find(symbols->object, SHT_DYNSYM, &symbols->dynamic) ||
+			   dynamic_table_find(symbols->object, &symbols->dynamic);
+
+	if (has_dynamic && add_file(symbols, &symbols->dynamic, ".dynsym") == -ENOMEM)
 		return -ENOMEM;
 	return symbol_table_sort(&symbols->table);
 }
@@ -239,6 +247,21 @@ static bool reaches(const struct symbols *symbols, const struct symbol_entry *en
 	       in_one_section(symbols->object, entry->vaddr, vaddr);
 }
 
+/* Many kernels export from the vDSO only a jump to the nameless function that does the work. */
+static const struct symbol_entry *find_vdso_entry(const struct symbols *symbols, uint64_t vaddr)
+{
+	uint64_t start, target;
+
+	if (strcmp(object_path(symbols->object), "[vdso]") != 0 ||
+	    !tables_function_start(symbols->object, vaddr, &start))
+		return NULL;
+	for (const struct symbol_entry *entry = NULL;
+	     (entry = symbol_table_next(&symbols->table, entry));)
+		if (plt_is_jump(symbols->object, entry->vaddr, &target) && target == start)
+			return entry;
+	return NULL;
+}
+
 int symbols_find(struct symbols *symbols, uint64_t vaddr, struct symbol *out)
 {
 	struct go_function function;
@@ -253,9 +276,11 @@ int symbols_find(struct symbols *symbols, uint64_t vaddr, struct symbol *out)
 
 	int err = find_stub(symbols, vaddr, out);
 
-	if (err == -ENOENT && entry && reaches(symbols, entry, vaddr))
-		return from_entry(symbols, entry, out);
-	return err;
+	if (err != -ENOENT)
+		return err;
+	if (!entry || !reaches(symbols, entry, vaddr))
+		entry = find_vdso_entry(symbols, vaddr);
+	return entry ? from_entry(symbols, entry, out) : -ENOENT;
 }
 
 int symbols_each(struct symbols *symbols, int (*visit)(void *ctx, const struct symbol *symbol),

@@ -1,0 +1,112 @@
+#include "symbol/dynamic_table.h"
+
+#define MAX_TAGS 512
+#define MAX_CHAIN 4096
+
+struct tags {
+	uint64_t symbols, strings, string_bytes, versions, hash, gnu_hash;
+};
+
+static struct tags read_tags(struct object *object)
+{
+	size_t count, bytes = 0;
+	const struct object_segment *segments = object_segments(object, &count);
+	Elf64_Dyn entries[MAX_TAGS];
+	struct tags tags = { 0 };
+
+	for (size_t i = 0; !bytes && i < count; i++)
+		if (segments[i].type == PT_DYNAMIC)
+			bytes = object_read(object, segments[i].vaddr, entries, sizeof(entries));
+	for (size_t i = 0; i < bytes / sizeof(*entries) && entries[i].d_tag != DT_NULL; i++) {
+		uint64_t value = entries[i].d_un.d_val;
+
+		switch (entries[i].d_tag) {
+		case DT_SYMTAB:
+			tags.symbols = value;
+			break;
+		case DT_STRTAB:
+			tags.strings = value;
+			break;
+		case DT_STRSZ:
+			tags.string_bytes = value;
+			break;
+		case DT_VERSYM:
+			tags.versions = value;
+			break;
+		case DT_HASH:
+			tags.hash = value;
+			break;
+		case DT_GNU_HASH:
+			tags.gnu_hash = value;
+			break;
+		default:
+			break;
+		}
+	}
+	return tags;
+}
+
+/* 0 if it cannot be read. */
+static uint32_t read_word(struct object *object, uint64_t words, uint64_t index)
+{
+	uint32_t word = 0;
+
+	object_read(object, words + index * sizeof(word), &word, sizeof(word));
+	return word;
+}
+
+/* The symbols are in the order of their buckets, and an odd hash ends a bucket's chain. */
+static uint64_t count_by_gnu_hash(struct object *object, uint64_t table)
+{
+	uint32_t bucket_count = read_word(object, table, 0);
+	uint32_t first_hashed = read_word(object, table, 1);
+	uint64_t buckets =
+		table + 4 * sizeof(uint32_t) + read_word(object, table, 2) * sizeof(uint64_t);
+	uint64_t chains = buckets + bucket_count * sizeof(uint32_t);
+	uint64_t last = 0;
+
+	for (uint32_t i = bucket_count; !last && i && bucket_count - i < MAX_CHAIN; i--)
+		last = read_word(object, buckets, i - 1);
+	for (unsigned i = 0; last && i < MAX_CHAIN; i++, last++)
+		if (read_word(object, chains, last - first_hashed) & 1)
+			return last + 1;
+	return 0;
+}
+
+/* Empty unless one segment holds all of it. */
+static struct object_section section_at(struct object *object, uint32_t type, uint64_t vaddr,
+					uint64_t bytes)
+{
+	size_t count;
+	const struct object_segment *segments = object_segments(object, &count);
+
+	for (size_t i = 0; vaddr && i < count; i++) {
+		uint64_t off = vaddr - segments[i].vaddr;
+
+		if (segments[i].type == PT_LOAD && off < segments[i].file_bytes &&
+		    bytes <= segments[i].file_bytes - off)
+			return (struct object_section){ "", type, .vaddr = vaddr,
+							.file_off = segments[i].file_off + off,
+							.bytes = bytes };
+	}
+	return (struct object_section){ .name = "" };
+}
+
+bool dynamic_table_find(struct object *object, struct symbol_file *out)
+{
+	struct tags tags = read_tags(object);
+	uint64_t count = 0;
+
+	if (tags.hash)
+		count = read_word(object, tags.hash, 1);
+	else if (tags.gnu_hash)
+		count = count_by_gnu_hash(object, tags.gnu_hash);
+	*out = (struct symbol_file){
+		.object = object,
+		.symbols = section_at(object, SHT_DYNSYM, tags.symbols, count * sizeof(Elf64_Sym)),
+		.strings = section_at(object, SHT_STRTAB, tags.strings, tags.string_bytes),
+		.versions =
+			section_at(object, SHT_GNU_versym, tags.versions, count * sizeof(uint16_t)),
+	};
+	return out->symbols.bytes;
+}

@@ -4,82 +4,84 @@
 #include "stack_plan.h"
 #include "targets.h"
 
-#define SMALLEST_ROOM 4096
-#define SIZE_CLASSES 32
-
-struct span_copy {
+struct stack_copy {
+	struct bpf_dynptr *reservation;
 	struct task_struct *sleeper; /* NULL: the current task */
-	__u8 *dst;
-	__u64 room; /* at `dst`, with a page to spare */
-	__u64 skip; /* where in `dst` this span starts */
-	__u64 addr, len;
-	__u64 flags;
+	struct record_span spans[RECORD_SPANS];
+	__u32 first_span_pages;
 };
 
-static __always_inline long copy_page(__u32 page, struct span_copy *copy, bool of_sleeper)
+static __always_inline __u32 pages_of(const struct record_span *span)
 {
-	__u64 page_addr = (copy->addr / PAGE_BYTES + page) * PAGE_BYTES;
-	__u64 from = page ? page_addr : copy->addr;
-	__u64 len = smaller(page_addr + PAGE_BYTES, copy->addr + copy->len) - from;
-	__u64 at = copy->skip + from - copy->addr;
+	return (span->addr % PAGE_BYTES + span->len + PAGE_BYTES - 1) / PAGE_BYTES;
+}
 
-	barrier_var(at);
+/* Page by page, because one untouched page would fail a longer read as a whole. */
+static __always_inline long copy_page(__u32 page, struct stack_copy *copy, bool of_sleeper)
+{
+	struct record_span *span = &copy->spans[0];
+	__u64 at = sizeof(struct sample_record);
+
+	if (page >= copy->first_span_pages) {
+		page -= copy->first_span_pages;
+		at += span++->len;
+	}
+	__u64 page_addr = (span->addr / PAGE_BYTES + page) * PAGE_BYTES;
+	__u64 from = page ? page_addr : span->addr;
+	__u64 len = smaller(page_addr + PAGE_BYTES, span->addr + span->len) - from;
+	void *dst = bpf_dynptr_data(copy->reservation, at + from - span->addr, PAGE_BYTES);
+
 	barrier_var(len);
-	if (at > copy->room || len > PAGE_BYTES)
+	if (!dst || len > PAGE_BYTES)
 		return 1;
 	/* A page that cannot be read is filled with zeros. */
-	if (of_sleeper
-		    ? bpf_copy_from_user_task(copy->dst + at, len, (void *)from, copy->sleeper, 0)
-		    : bpf_probe_read_user(copy->dst + at, len, (void *)from))
-		copy->flags = SPAN_HOLES;
+	if (of_sleeper ? bpf_copy_from_user_task(dst, len, (void *)from, copy->sleeper, 0)
+		       : bpf_probe_read_user(dst, len, (void *)from))
+		span->flags |= SPAN_HOLES;
 	return 0;
 }
 
-static long copy_own_page(__u32 page, struct span_copy *copy)
+static long copy_own_page(__u32 page, struct stack_copy *copy)
 {
 	return copy_page(page, copy, false);
 }
 
-static long copy_sleeper_page(__u32 page, struct span_copy *copy)
+static long copy_sleeper_page(__u32 page, struct stack_copy *copy)
 {
 	return copy_page(page, copy, true);
 }
 
-static __always_inline void copy_by_pages(struct span_copy *copy, struct record_span *span,
-					  bool of_sleeper)
+static __always_inline void copy_stacks(struct bpf_dynptr *reservation,
+					struct sample_record *record, struct task_struct *sleeper,
+					bool of_sleeper)
 {
-	copy->addr = span->addr;
-	copy->len = span->len;
-	copy->flags = 0;
-	bpf_loop((copy->addr % PAGE_BYTES + copy->len + PAGE_BYTES - 1) / PAGE_BYTES,
-		 of_sleeper ? copy_sleeper_page : copy_own_page, copy, 0);
-	span->flags |= copy->flags;
+	struct stack_copy copy = { reservation,
+				   sleeper,
+				   { record->spans[0], record->spans[1] },
+				   pages_of(&record->spans[0]) };
+
+	bpf_loop(copy.first_span_pages + pages_of(&copy.spans[1]),
+		 of_sleeper ? copy_sleeper_page : copy_own_page, &copy, 0);
+	record->spans[0].flags = copy.spans[0].flags;
+	record->spans[1].flags = copy.spans[1].flags;
 }
 
-/*
- * The verifier wants a constant size, so records come in classes, each half as large again as the
- * last. It follows all that comes after this once for each class: keep that short and straight.
- */
+/* The verifier lets us write only through a window of fixed size, hence a page to spare. */
+static __always_inline __u32 record_bytes(const struct stack_plan *plan)
+{
+	return sizeof(struct sample_record) + plan->spans[0].len + plan->spans[1].len + PAGE_BYTES;
+}
+
+/* NULL if the ring is full. Otherwise the caller submits or discards `reservation`. */
 static __always_inline struct sample_record *reserve(void *ring, const struct stack_plan *plan,
-						     __u64 *room_out)
+						     struct bpf_dynptr *reservation)
 {
-	__u64 need = (__u64)plan->spans[0].len + plan->spans[1].len;
-	__u64 room = SMALLEST_ROOM;
+	bpf_ringbuf_reserve_dynptr(ring, record_bytes(plan), 0, reservation);
+	struct sample_record *record = bpf_dynptr_data(reservation, 0, sizeof(*record));
 
-	for (int i = 0; i < SIZE_CLASSES && room < settings.max_stack_bytes; i++) {
-		__u64 unbounded_need = *(volatile __u64 *)&need;
-
-		if (unbounded_need <= room)
-			break;
-		room = smaller(room + room / 2, settings.max_stack_bytes);
-	}
-	*room_out = room;
-	return bpf_ringbuf_reserve(ring, sizeof(struct sample_record) + room + PAGE_BYTES, 0);
-}
-
-static __always_inline void submit(void *ring, struct sample_record *record, __u64 room)
-{
-	bpf_ringbuf_submit(record, wake_flag(ring, sizeof(*record) + room + PAGE_BYTES));
+	if (!record)
+		bpf_ringbuf_discard_dynptr(reservation, BPF_RB_NO_WAKEUP);
+	return record;
 }
 
 static __always_inline void describe(struct sample_record *record, const struct stack_plan *plan,
@@ -116,21 +118,6 @@ __noinline int describe_current(struct sample_record *record, const struct stack
 	return 0;
 }
 
-static __always_inline void copy_own_stacks(struct sample_record *record, __u64 room)
-{
-	struct span_copy copy = { .dst = (__u8 *)(record + 1), .room = room };
-	__u64 len = record->spans[0].len;
-
-	barrier_var(len);
-	/* One untouched page fails the whole read. */
-	if (len <= room && bpf_probe_read_user(copy.dst, len, (void *)record->spans[0].addr))
-		copy_by_pages(&copy, &record->spans[0], false);
-	if (record->spans[1].len) {
-		copy.skip = record->spans[0].len;
-		copy_by_pages(&copy, &record->spans[1], false);
-	}
-}
-
 static __always_inline __u8 frames_in(long stack_bytes)
 {
 	return stack_bytes > 0 ? (__u64)stack_bytes / sizeof(__u64) : 0;
@@ -143,13 +130,13 @@ static __always_inline bool emit_current(void *ctx, const struct record_head *he
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct stack_plan plan = { .pid = pid_of(task), .tid = tid_of(task) };
 	void *ring = ring_for(ring_key);
-	__u64 room;
+	struct bpf_dynptr reservation;
 
 	if (!ring)
 		return false;
 	plan_own_stacks(&plan);
 	fit_plan(&plan);
-	struct sample_record *record = reserve(ring, &plan, &room);
+	struct sample_record *record = reserve(ring, &plan, &reservation);
 
 	if (!record) {
 		count_loss();
@@ -157,10 +144,10 @@ static __always_inline bool emit_current(void *ctx, const struct record_head *he
 	}
 	describe_current(record, &plan, head);
 	record->in_kernel = in_kernel;
-	if (!settings.user_only && *(volatile __u8 *)&record->in_kernel)
+	if (!settings.user_only && in_kernel)
 		record->kernel_depth =
 			frames_in(bpf_get_stack(ctx, record->kernel, sizeof(record->kernel), 0));
-	copy_own_stacks(record, room);
-	submit(ring, record, room);
+	copy_stacks(&reservation, record, NULL, false);
+	bpf_ringbuf_submit_dynptr(&reservation, wake_flag(ring, record_bytes(&plan)));
 	return true;
 }

@@ -102,7 +102,7 @@ static __always_inline bool emit_sleeper(struct task_struct *task, struct wait *
 {
 	struct stack_plan plan = { .pid = pid_of(task), .tid = tid_of(task) };
 	void *ring = ring_for(task->pid);
-	__u64 room;
+	struct bpf_dynptr reservation;
 
 	if (!ring)
 		return false;
@@ -110,12 +110,10 @@ static __always_inline bool emit_sleeper(struct task_struct *task, struct wait *
 	if (plan.context == USER_PRESENT)
 		span_of_stack(&plan.spans[0], task, plan.pid, user_reg(task, PT_SP));
 	fit_plan(&plan);
-	struct sample_record *record = reserve(ring, &plan, &room);
+	struct sample_record *record = reserve(ring, &plan, &reservation);
 
 	if (!record)
 		return false;
-	struct span_copy copy = { .sleeper = task, .dst = (__u8 *)(record + 1), .room = room };
-
 	record->head = (struct record_head){ .type = RECORD_WAIT_STACK,
 					     .time_ns = bpf_ktime_get_ns(),
 					     .wait_id = id };
@@ -125,12 +123,12 @@ static __always_inline bool emit_sleeper(struct task_struct *task, struct wait *
 	if (!settings.user_only)
 		record->kernel_depth = frames_in(
 			bpf_get_task_stack(task, record->kernel, sizeof(record->kernel), 0));
-	copy_by_pages(&copy, &record->spans[0], true);
+	copy_stacks(&reservation, record, task, true);
 	if (*(volatile __u64 *)&wait->id != id) { /* it ran meanwhile, so the copy may be torn */
-		bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+		bpf_ringbuf_discard_dynptr(&reservation, BPF_RB_NO_WAKEUP);
 		return false;
 	}
-	submit(ring, record, room);
+	bpf_ringbuf_submit_dynptr(&reservation, wake_flag(ring, record_bytes(&plan)));
 	return true;
 }
 

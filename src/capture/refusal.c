@@ -66,9 +66,10 @@ int refusal_of_bpf(int err, struct error *error)
 		return error_set(
 			error, err,
 			"BPF needs the kernel's BTF, and /sys/kernel/btf/vmlinux is missing: mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF");
-	if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_loop, NULL) == 0)
+	if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_ringbuf_reserve_dynptr,
+				    NULL) == 0)
 		return error_set(error, err,
-				 "Linux %s is too old for sfprof's BPF program: boot 5.18 or later",
+				 "Linux %s is too old for sfprof's BPF program: boot 5.19 or later",
 				 system.release);
 	return error_set(
 		error, err,

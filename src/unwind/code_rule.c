@@ -10,7 +10,8 @@
 #define MAX_INSTRUCTIONS 16384 /* in each direction */
 #define VISITED 1024
 #define FUNCTION_REACH 8192 /* how far from an address the rest of its function is sought */
-#define LONGEST_PADDING 15
+#define FUNCTION_ALIGN 16
+#define RESYNC_BYTES 64
 #define MAX_START_INSTRUCTIONS 48
 
 struct block {
@@ -30,7 +31,7 @@ struct search {
 	uint64_t pc;
 	bool exact;
 	int budget;
-	bool saw_call;
+	bool saw_exit; /* anything but a direct jump or branch */
 	unsigned round; /* counts the starts, so that `visited` need not be cleared */
 	size_t pending_count;
 	struct block blocks[BLOCKS];
@@ -87,6 +88,29 @@ static void restart(struct search *search, const struct trace *trace)
 	defer(search, trace, trace->pc);
 }
 
+/* Whether, after any padding, an aligned function begins by saving a register. */
+static bool begins_function(struct search *search, uint64_t vaddr)
+{
+	const struct arch *arch = search->arch;
+	uint32_t saved = arch->callee_saved | 1U << arch->fp;
+	struct instruction instruction;
+	bool in_padding = true;
+
+	for (int count = 0; count < 6; count++, vaddr += instruction.bytes) {
+		const struct effect *effect = instruction.effects;
+
+		decode_at(search, vaddr, &instruction);
+		if (in_padding && instruction.flow == FLOW_PADDING)
+			continue;
+		if (instruction.flow != FLOW_NEXT || (in_padding && vaddr % FUNCTION_ALIGN))
+			return false;
+		in_padding = false;
+		if (instruction.effect_count && effect->base == arch->sp && effect->offset < 0)
+			return effect->kind == EFFECT_STORE && (saved >> effect->reg & 1);
+	}
+	return false;
+}
+
 /* Runs to the end of a block and queues what follows. FLOW_NEXT: it has come to `goal`. */
 static enum flow run_block(struct search *search, struct trace *trace, uint64_t goal)
 {
@@ -100,13 +124,15 @@ static enum flow run_block(struct search *search, struct trace *trace, uint64_t 
 			return FLOW_STOP;
 		if (instruction.flow == FLOW_NEXT || instruction.flow == FLOW_PADDING)
 			continue;
-		if (instruction.flow == FLOW_CALL) {
+		if (instruction.flow == FLOW_CALL)
 			trace_call(search->arch, trace);
-			search->saw_call = true;
-		}
+		search->saw_exit |=
+			instruction.flow != FLOW_BRANCH && instruction.flow != FLOW_JUMP;
 		if (instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_JUMP)
 			defer(search, trace, at + (uint64_t)instruction.target);
-		if (instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_CALL)
+		if (instruction.flow == FLOW_BRANCH ||
+		    (instruction.flow == FLOW_CALL && ((trace->pc == goal && !search->exact) ||
+						       !begins_function(search, trace->pc))))
 			defer(search, trace, trace->pc);
 		return instruction.flow;
 	}
@@ -119,8 +145,11 @@ static bool rule_from_return(struct search *search, struct rule *out)
 	struct trace trace;
 
 	trace_start(&trace, search->pc);
-	if (!search->exact)
+	if (!search->exact) {
+		if (begins_function(search, search->pc))
+			return false;
 		trace_call(arch, &trace);
+	}
 	restart(search, &trace);
 	while (resume(search, &trace)) {
 		enum flow flow = run_block(search, &trace, UINT64_MAX);
@@ -135,22 +164,22 @@ static bool rule_from_return(struct search *search, struct rule *out)
 	return false;
 }
 
-/* Whether nothing needs to run into `vaddr` from before. */
-static bool may_start_function(struct search *search, uint64_t vaddr)
+/* A bit for each of the 64 addresses from `vaddr` on that nothing needs to run into. Decoding that
+ * starts anywhere falls into step with the true instructions within a few. */
+static uint64_t possible_starts(struct search *search, uint64_t vaddr)
 {
-	unsigned align = search->arch->instruction_align;
 	struct instruction instruction;
+	bool broke_off = false;
+	uint64_t starts = 0;
 
-	decode_at(search, vaddr, &instruction);
-	if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_JUMP)
-		return false;
-	for (unsigned back = align; back <= LONGEST_PADDING; back += align) {
-		decode_at(search, vaddr - back, &instruction);
-		if (instruction.bytes == back && instruction.flow != FLOW_NEXT &&
-		    instruction.flow != FLOW_BRANCH && instruction.flow != FLOW_STOP)
-			return true;
+	for (uint64_t at = vaddr - MIN(vaddr, RESYNC_BYTES); at < vaddr + 64;
+	     at += instruction.bytes) {
+		decode_at(search, at, &instruction);
+		if (broke_off && at >= vaddr && instruction.flow != FLOW_PADDING)
+			starts |= UINT64_C(1) << (at - vaddr);
+		broke_off = instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH;
 	}
-	return false;
+	return starts;
 }
 
 /* Started in the middle of a function, a trace soon makes a call with SP out of line. */
@@ -180,17 +209,28 @@ static bool rule_from_start(struct search *search, uint64_t start, struct rule *
 	return false;
 }
 
+static bool rule_at_entry(const struct arch *arch, struct rule *out)
+{
+	*out = arch->entry_rule;
+	out->flags |= RULE_UNPROVEN;
+	return true;
+}
+
 /* For a function that never returns: the nearest start that builds a frame and leads here. */
 static bool rule_from_prologue(struct search *search, struct rule *out)
 {
-	unsigned align = search->arch->instruction_align;
-
 	search->budget = MAX_INSTRUCTIONS;
-	for (uint64_t back = align; back <= MIN(search->pc, FUNCTION_REACH) && search->budget > 0;
-	     back += align)
-		if (may_start_function(search, search->pc - back) &&
-		    rule_from_start(search, search->pc - back, out))
-			return true;
+	if (search->exact && (possible_starts(search, search->pc) & 1) &&
+	    begins_function(search, search->pc))
+		return rule_at_entry(search->arch, out);
+	for (uint64_t back = 64; back <= MIN(search->pc, FUNCTION_REACH); back += 64) {
+		uint64_t base = search->pc - back, starts = possible_starts(search, base);
+
+		for (int bit = 63; bit >= 0 && search->budget > 0; bit--)
+			if ((starts >> bit & 1) &&
+			    rule_from_start(search, base + (unsigned)bit, out))
+				return true;
+	}
 	return false;
 }
 
@@ -218,14 +258,10 @@ bool code_rule(const struct arch *arch, struct object *object, uint64_t pc, bool
 		return false;
 
 	bool found = rule_from_return(search, out);
-	bool calls_nothing = exact && !search->saw_call && search->budget > 0;
+	bool only_loops = exact && !search->saw_exit && search->budget > 0;
 
-	found = found || rule_from_prologue(search, out);
-	if (!found && calls_nothing) {
-		*out = arch->entry_rule;
-		out->flags |= RULE_UNPROVEN;
-		found = true;
-	}
+	found = found || rule_from_prologue(search, out) ||
+		(only_loops && rule_at_entry(arch, out));
 	free(search);
 	return found;
 }

@@ -7,6 +7,8 @@
 /* 8 MiB. A minute of a large compiler asks for about this many; then the cache starts afresh. */
 #define MAX_RULES 32768
 #define CACHE_LINE 64
+#define MISSES_PER_CHECK 16
+#define SAMPLE_LIMIT_NS (250 * NS_PER_MS)
 
 _Static_assert(sizeof(struct site) == CACHE_LINE, "a site is one cache line");
 
@@ -44,6 +46,23 @@ static void forget_all(struct rule_cache *cache)
 	cache->rule_count = 0;
 }
 
+/* Prepared tables or code can make each look-up take milliseconds, and a stack can ask for many. */
+static bool has_time(struct rule_cache *cache)
+{
+	if (++cache->misses % MISSES_PER_CHECK)
+		return true;
+
+	uint64_t now_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	if (cache->misses == MISSES_PER_CHECK)
+		cache->deadline_ns = now_ns + SAMPLE_LIMIT_NS;
+	if (now_ns < cache->deadline_ns)
+		return true;
+	cache->misses--; /* so that the next one is refused too */
+	return false;
+}
+
+/* NULL if the sample is out of time. */
 static const struct rule *object_rule(struct rule_cache *cache, struct object *object, uint64_t pc,
 				      uint8_t mode)
 {
@@ -56,6 +75,8 @@ static const struct rule *object_rule(struct rule_cache *cache, struct object *o
 		if (entry->pc == pc && entry->object_id == id && entry->mode == mode)
 			return &entry->rule;
 	}
+	if (!has_time(cache))
+		return NULL;
 	if (cache->rule_count == MAX_RULES)
 		forget_all(cache);
 	/* Without memory for the index, the rule is merely looked up again next time. */
@@ -105,7 +126,15 @@ static void fill_site(struct rule_cache *cache, const struct code_range *range, 
 	site->frame.object = range->object;
 	if (object_is_placeholder(range->object))
 		return;
-	site->rule = object_rule(cache, range->object, site->pc - range->bias, site->mode);
+
+	const struct rule *rule =
+		object_rule(cache, range->object, site->pc - range->bias, site->mode);
+
+	if (!rule) {
+		site->generation = 0; /* it is asked for afresh next time */
+		return;
+	}
+	site->rule = rule;
 	site->source = site->rule->source;
 	if (site->rule->flags & RULE_ENTERED)
 		site->frame.addr = site->pc - range->bias;

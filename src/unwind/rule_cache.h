@@ -34,6 +34,8 @@ struct rule_cache {
 	struct site *sites;
 	void *site_memory;
 	unsigned evictions;
+	unsigned misses; /* in this sample */
+	uint64_t deadline_ns; /* of this thread's CPU time, for this sample's misses */
 	struct cached_rule *rules;
 	size_t rule_count;
 	struct hash_index index;
@@ -41,6 +43,12 @@ struct rule_cache {
 
 int rule_cache_init(struct rule_cache *cache, const struct unwind_order *order);
 void rule_cache_free(struct rule_cache *cache);
+
+/* A sample gets a quarter of a second for look-ups. After that, what is not cached has no rule. */
+static inline void rule_cache_begin_sample(struct rule_cache *cache)
+{
+	cache->misses = 0;
+}
 
 static inline uint8_t site_mode(enum strategy strategy, bool exact)
 {

@@ -101,10 +101,14 @@ bool trace_apply(const struct arch *arch, struct trace *trace,
 
 void trace_call(const struct arch *arch, struct trace *trace)
 {
+	struct location sp = trace->regs[arch->sp];
+
 	for (unsigned reg = 0; reg < REGS_COUNT; reg++)
 		if (!(preserved(arch) >> reg & 1))
 			trace->regs[reg] = unknown;
-	trace->call_sp = trace->regs[arch->sp];
+	if (sp.kind == LOCATION_VALUE &&
+	    (!is_value_of(trace->call_sp, sp.base) || sp.offset > trace->call_sp.offset))
+		trace->call_sp = sp;
 	trace->calls++;
 }
 

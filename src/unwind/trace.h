@@ -17,7 +17,7 @@ struct trace {
 	struct trace_slot slots[TRACE_SLOTS];
 	unsigned slot_count;
 	unsigned calls; /* that it stepped over */
-	struct location call_sp; /* SP at the last of them */
+	struct location call_sp; /* the highest SP at any of them */
 	bool made_frame; /* SP has moved down */
 };
 

@@ -24,7 +24,7 @@ struct attempt {
 	struct walk walk;
 	struct unwind_result result;
 	struct unwind_result proven; /* the result at the first unproven rule; no frames if none */
-	bool no_memory;
+	bool used_sframe, no_memory;
 };
 
 const char *unwind_stop_name(enum stop stop)
@@ -126,6 +126,7 @@ static struct site *take_common_frames(struct attempt *attempt, struct site *sit
 	if (frame == first)
 		return site;
 	attempt->frames->len += (size_t)(frame - first);
+	attempt->used_sframe |= from_sframe > 0;
 	attempt->result.by_source[SOURCE_SFRAME] += from_sframe;
 	attempt->result.by_source[SOURCE_DWARF] += (uint32_t)(frame - first) - from_sframe;
 	walk->regs.pc = pc;
@@ -148,6 +149,14 @@ static bool at_top_of_stack(const struct walk *walk)
 	return walk->state->start_stack && walk->regs.r[HOST_SP] == walk->state->start_stack;
 }
 
+/* More frames than words: a jump has led back to where the walk was before. */
+static bool has_gone_round(const struct attempt *attempt)
+{
+	const struct stack_span *spans = attempt->walk.state->spans;
+
+	return attempt->frames->len > (spans[0].len + spans[1].len) / 8 + 4;
+}
+
 static enum stop take_frame(struct attempt *attempt, const struct site *site)
 {
 	const struct rule *rule = site->rule;
@@ -155,10 +164,10 @@ static enum stop take_frame(struct attempt *attempt, const struct site *site)
 	bool generated = site->frame.kind == FRAME_JIT;
 	bool by_fp = attempt->unwinder->has_fp && (generated || (rule->flags & RULE_RUNTIME));
 
-	if (rule->flags & RULE_NOT_CALLED)
+	if ((rule->flags & RULE_NOT_CALLED) || has_gone_round(attempt) ||
+	    !add_frame(attempt, site->frame))
 		return STOP_BAD_FRAME;
-	if (!add_frame(attempt, site->frame))
-		return STOP_BAD_FRAME;
+	attempt->used_sframe |= rule->source == SOURCE_SFRAME && !(rule->flags & RULE_NONE);
 	if (!generated && object_is_placeholder(site->frame.object))
 		return STOP_NO_FILE;
 	if (at_top_of_stack(walk) && (rule->flags & (RULE_NONE | RULE_UNPROVEN)))
@@ -250,8 +259,7 @@ static bool is_worth_trying(const struct attempt *last, const struct unwind_resu
 {
 	if (strategy == STRATEGY_DWARF_FIRST)
 		return (last->walk.lacked_register && best->stop != STOP_COMPLETE) ||
-		       (last->unwinder->has_dwarf && may_be_mended(best) &&
-			last->result.by_source[SOURCE_SFRAME] + (last->frames->len == 1) > 0);
+		       (last->unwinder->has_dwarf && may_be_mended(best) && last->used_sframe);
 	/* Hand-written CFI that is wrong fails within a step or two. */
 	return last->unwinder->has_fp && best->stop != STOP_COMPLETE && best->count &&
 	       best->count <= 2 && best->frames[0].kind == FRAME_OBJECT;
@@ -268,7 +276,8 @@ int unwinder_walk(struct unwinder *unwinder, const struct code_space *space,
 	attempt.unwinder = unwinder;
 	attempt.strategy = STRATEGY_AS_ORDERED;
 	attempt.frames = &unwinder->frames[0];
-	attempt.no_memory = false;
+	attempt.used_sframe = attempt.no_memory = false;
+	rule_cache_begin_sample(&unwinder->cache);
 	run(&attempt, space, state);
 	*out = attempt.result;
 

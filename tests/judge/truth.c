@@ -17,9 +17,9 @@ size_t thread_read(const struct thread *thread, uint64_t addr, void *dst, size_t
 #ifdef __x86_64__
 static const uint8_t *skip_prefixes(const uint8_t *code)
 {
-	for (int i = 0; i < 5 && *code && strchr("\x3e\x66\x67\xf2\xf3\x41\x48", *code); i++)
+	for (int i = 0; i < 5 && *code && strchr("\x3e\x66\x67\xf2\xf3", *code); i++)
 		code++;
-	return code;
+	return code + (*code >> 4 == 4);
 }
 
 static bool is_call(const uint8_t *code)
@@ -45,6 +45,12 @@ static struct true_frame caller(const struct thread *thread, enum true_kind kind
 
 	thread_read(thread, thread->regs.r[TRUTH_SP], &frame.pc, sizeof(frame.pc));
 	return frame;
+}
+
+static void pass_exclusive_store(struct thread *thread, struct iovec *registers)
+{
+	(void)thread;
+	(void)registers;
 }
 #else
 static uint32_t word(const uint8_t *code)
@@ -74,6 +80,28 @@ static struct true_frame caller(const struct thread *thread, enum true_kind kind
 {
 	return (struct true_frame){ kind, thread->regs.r[30], thread->regs.r[TRUTH_SP] };
 }
+
+/* Each step breaks the link between ldxr and stxr, so their loop would never end. Does the store.
+ */
+static void pass_exclusive_store(struct thread *thread, struct iovec *registers)
+{
+	uint64_t *x = registers->iov_base, *pc = &x[REGS_COUNT];
+	uint32_t code = 0;
+
+	thread_read(thread, *pc, &code, sizeof(code));
+	if ((code & 0x3fe00000) != 0x08000000)
+		return;
+
+	uint64_t value = (code & 31) == 31 ? 0 : x[code & 31];
+	struct iovec from = { &value, 1U << (code >> 30) };
+	struct iovec to = { (void *)(uintptr_t)x[code >> 5 & 31], from.iov_len };
+
+	x[code >> 16 & 31] = 0;
+	*pc += 4;
+	if (process_vm_writev(thread->tid, &from, 1, &to, 1, 0) < 0 ||
+	    ptrace(PTRACE_SETREGSET, thread->tid, NT_PRSTATUS, registers))
+		err(1, "cannot pass an exclusive store");
+}
 #endif
 
 static void push(struct thread *thread, struct true_frame frame)
@@ -101,6 +129,7 @@ void thread_update(struct thread *thread)
 
 	if (ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &io))
 		err(1, "cannot read the registers");
+	pass_exclusive_store(thread, &io);
 	regs_from_kernel(&thread->regs, words);
 	if (thread->entering_handler) {
 		push(thread, before);

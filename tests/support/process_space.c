@@ -3,6 +3,11 @@
 #include <err.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/uio.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "unwind/arch.h"
 
 static const struct code_range *find(const void *ctx, uint64_t addr)
 {
@@ -77,6 +82,35 @@ uint64_t process_space_region_end(const struct process_space *process, uint64_t 
 		if (addr >= process->regions.at[i].start && addr < process->regions.at[i].end)
 			return process->regions.at[i].end;
 	return 0;
+}
+
+void process_space_sample_self(const struct process_space *process, uint8_t *buffer, size_t len,
+			       struct user_state *out)
+{
+	ucontext_t context;
+	struct regs *regs = &out->regs;
+
+	getcontext(&context);
+	*out = (struct user_state){ .regs.known = 1U << HOST_SP | 1U << HOST_FP };
+#ifdef __x86_64__
+	regs->pc = (uint64_t)context.uc_mcontext.gregs[REG_RIP];
+	regs->r[HOST_SP] = (uint64_t)context.uc_mcontext.gregs[REG_RSP];
+	regs->r[HOST_FP] = (uint64_t)context.uc_mcontext.gregs[REG_RBP];
+	regs->r[3] = (uint64_t)context.uc_mcontext.gregs[REG_RBX];
+	regs->known |= 1U << 3;
+#else
+	regs->pc = context.uc_mcontext.pc;
+	regs->r[HOST_SP] = context.uc_mcontext.sp;
+	regs->r[HOST_FP] = context.uc_mcontext.regs[HOST_FP];
+#endif
+
+	uint64_t sp = regs->r[HOST_SP], live = process_space_region_end(process, sp) - sp;
+	/* Through the kernel, as sanitizers forbid reading the gaps between locals. */
+	struct iovec to = { buffer, MIN(live, len) }, from = { (void *)(uintptr_t)sp, to.iov_len };
+
+	if (process_vm_readv(getpid(), &to, 1, &from, 1, 0) != (ssize_t)to.iov_len)
+		err(1, "cannot copy the stack");
+	out->spans[0] = (struct stack_span){ sp, buffer, to.iov_len, .cut = live > len };
 }
 
 void process_space_free(struct process_space *process)

@@ -22,4 +22,7 @@ struct process_space {
 void process_space_load(struct process_space *process, pid_t pid);
 /* The end of the mapping that has `addr`, or 0. */
 uint64_t process_space_region_end(const struct process_space *process, uint64_t addr);
+/* Samples the caller, as if it were interrupted in this function. The stack goes to `buffer`. */
+void process_space_sample_self(const struct process_space *process, uint8_t *buffer, size_t len,
+			       struct user_state *out);
 void process_space_free(struct process_space *process);

@@ -1,0 +1,87 @@
+/* The decoders, and rules read off the code, against what the compiler's CFI says of the C library.
+ */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "support/process_space.h"
+#include "support/unit.h"
+#include "unwind/code_rule.h"
+
+#define FUNCTION_STRIDE 7
+#define INSTRUCTION_STRIDE 5
+#define SMALLEST_FUNCTION 64 /* leaves out the cold parts that only call abort() */
+
+struct tally {
+	struct object *object;
+	size_t seen, functions, decoded;
+	size_t asked, answered, differing;
+};
+
+static void compare_rules(struct tally *tally, uint64_t pc, bool exact)
+{
+	struct rule truth, rule;
+
+	if (!tables_raw_rule(tally->object, SOURCE_DWARF, pc - !exact, &truth, NULL))
+		return;
+	tally->asked++;
+	if (!code_rule(ARCH_HOST, tally->object, pc, exact, &rule))
+		return;
+	tally->answered++;
+	/* Where a function has a frame pointer, either register will do for the CFA. */
+	tally->differing += truth.cfa.kind == rule.cfa.kind && truth.cfa.base == rule.cfa.base &&
+			    truth.cfa.offset != rule.cfa.offset;
+}
+
+static int check_function(void *ctx, const struct dwarf_function *function)
+{
+	struct tally *tally = ctx;
+	struct instruction instruction = { 0 };
+	uint64_t pc = function->start;
+
+	if (function->end - pc < SMALLEST_FUNCTION || tally->seen++ % FUNCTION_STRIDE)
+		return 0;
+	for (size_t count = 0; pc < function->end; count++, pc += instruction.bytes) {
+		struct code_window window;
+		bool returned_to = instruction.flow == FLOW_CALL;
+
+		code_window_read(&window, tally->object, pc);
+		ARCH_HOST->decode(code_window_middle(&window), &instruction);
+		if (instruction.flow == FLOW_STOP)
+			break;
+		if (returned_to)
+			assert_true(ARCH_HOST->follows_call(code_window_middle(&window)));
+		if (instruction.flow != FLOW_PADDING && count % INSTRUCTION_STRIDE == 0)
+			compare_rules(tally, pc, !returned_to);
+	}
+	tally->functions++;
+	tally->decoded += pc == function->end;
+	return 0;
+}
+
+TEST(code_gives_the_rules_that_the_compiler_wrote)
+{
+	struct process_space process = { 0 };
+
+	process_space_load(&process, getpid());
+
+	struct tally tally = { .object =
+				       process.space.find(&process, (uintptr_t)&getppid)->object };
+
+	tables_each_dwarf_function(tally.object, check_function, &tally);
+	print_message("%zu of %zu functions decoded; of %zu rules, %zu found and %zu differing\n",
+		      tally.decoded, tally.functions, tally.asked, tally.answered, tally.differing);
+	assert_true(tally.asked > 3000);
+	assert_true(tally.decoded * 100 >= tally.functions * 99);
+	assert_true(tally.answered * 100 >= tally.asked * 90);
+	assert_true(tally.differing * 1000 <= tally.answered * 3);
+	process_space_free(&process);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(code_gives_the_rules_that_the_compiler_wrote),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -17,14 +17,23 @@
 #define BEARER "Bearer "
 
 #define CURL_FUNCTIONS(X)                                                                          \
-	X(global_init)                                                                             \
-	X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_escape)                 \
-		X(easy_strerror) X(easy_cleanup) X(slist_append) X(slist_free_all) X(url)          \
-			X(url_set) X(url_cleanup)
+	X(global_init);                                                                            \
+	X(easy_init);                                                                              \
+	X(easy_setopt);                                                                            \
+	X(easy_perform);                                                                           \
+	X(easy_getinfo);                                                                           \
+	X(easy_escape);                                                                            \
+	X(easy_strerror);                                                                          \
+	X(easy_cleanup);                                                                           \
+	X(slist_append);                                                                           \
+	X(slist_free_all);                                                                         \
+	X(url);                                                                                    \
+	X(url_set);                                                                                \
+	X(url_cleanup)
 
 struct libcurl {
-#define DECLARE(name) __typeof__(curl_##name) *(name);
-	CURL_FUNCTIONS(DECLARE)
+#define DECLARE(name) __typeof__(curl_##name) *(name)
+	CURL_FUNCTIONS(DECLARE);
 #undef DECLARE
 };
 
@@ -43,8 +52,8 @@ static int load_libcurl(struct libcurl *curl, struct error *error)
 	void *library = dlopen("libcurl.so.4", RTLD_NOW);
 	bool whole = library;
 
-#define LOAD(name) whole = whole && (curl->name = dlsym(library, "curl_" #name));
-	CURL_FUNCTIONS(LOAD)
+#define LOAD(name) whole = whole && (curl->name = dlsym(library, "curl_" #name))
+	CURL_FUNCTIONS(LOAD);
 #undef LOAD
 	if (!whole)
 		return error_set(

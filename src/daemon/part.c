@@ -84,8 +84,8 @@ static int copy_stack(struct copy *copy, uint32_t leaf, uint32_t *node)
 	     outer = copy->whole->nodes.at[outer].parent)
 		locations[depth++] = copy->whole->nodes.at[outer].location;
 	*node = NAMED_NONE;
-	if (outer != NAMED_NONE) {
-		depth--;
+	if (outer != NAMED_NONE && depth > 0) {
+		depth--; /* the mark takes a frame's place */
 		err = add_cut_mark(copy->part, node);
 	}
 	while (!err && depth--) {

@@ -36,7 +36,7 @@ static const char *find_value(const char *const *labels, size_t count, const cha
 
 static const char *value_fault(const char *value)
 {
-	char cleaned[MAX_VALUE_BYTES];
+	char cleaned[MAX_VALUE_BYTES + 1];
 	size_t len = strlen(value);
 
 	if (len == 0 || len > MAX_VALUE_BYTES)
@@ -45,7 +45,7 @@ static const char *value_fault(const char *value)
 		return "leave ',', '{' and '}' out of the value, as Pyroscope has no escape for them";
 	if (value[0] == ' ' || value[len - 1] == ' ')
 		return "remove the spaces around the value";
-	memcpy(cleaned, value, len);
+	memcpy(cleaned, value, len + 1);
 	text_clean(cleaned, len);
 	return memcmp(cleaned, value, len) ? "write the value in UTF-8, without control characters"
 					   : NULL;

@@ -3,9 +3,8 @@
 
 #include <string.h>
 
+#include "format/calltree_layout.h"
 #include "format/frame_table.h"
-
-typedef VEC(uint32_t) id_list;
 
 struct builder {
 	struct frame_table frames;
@@ -30,7 +29,8 @@ struct source {
 	VEC(struct placed) placed;
 	struct memo *memos;
 	uint32_t *line_frames; /* for each of the profile's lines; 0 until it is needed */
-	id_list path;
+	uint32_t *lone_frames; /* the same for locations of one line, which saves a load */
+	VEC(uint32_t) path;
 };
 
 static int child_of(struct builder *builder, uint32_t *node, uint32_t frame)
@@ -91,8 +91,12 @@ static int enter_location(struct builder *builder, struct source *source, uint32
 	const struct named_location *location = &source->named->locations.at[id];
 	int err = 0;
 
+	if (source->lone_frames[id])
+		return child_of(builder, node, source->lone_frames[id]);
 	for (uint32_t line = location->line_count; !err && line-- > 0;) {
-		uint32_t *frame = &source->line_frames[location->first_line + line];
+		uint32_t *frame = location->line_count == 1
+					  ? &source->lone_frames[id]
+					  : &source->line_frames[location->first_line + line];
 
 		if (!*frame)
 			err = frame_table_code(&builder->frames, source->named, location, line,
@@ -137,7 +141,7 @@ static int place_leaf(struct builder *builder, struct source *source, struct pla
 	struct named_node leaf = builder->trie.at[placed->node];
 	uint32_t frame = leaf.location;
 
-	err = frame_table_leaf(&builder->frames, &frame);
+	err = frame_table_leaf(&builder->frames, leaf.parent == 0, &frame);
 	if (err || frame == leaf.location)
 		return err;
 	placed->node = leaf.parent;
@@ -156,94 +160,15 @@ static int add_source(struct builder *builder, struct source *source)
 	vec_free(&samples);
 	source->memos = calloc(named->nodes.len + 1, sizeof(*source->memos));
 	source->line_frames = calloc(named->lines.len + 1, sizeof(*source->line_frames));
-	if (!source->memos || !source->line_frames)
+	source->lone_frames = calloc(named->locations.len + 1, sizeof(*source->lone_frames));
+	if (!source->memos || !source->line_frames || !source->lone_frames)
 		err = -ENOMEM;
 	for (size_t i = 0; !err && i < source->placed.len; i++)
 		err = place_leaf(builder, source, &source->placed.at[i]);
 	free(source->memos);
 	free(source->line_frames);
+	free(source->lone_frames);
 	vec_free(&source->path);
-	return err;
-}
-
-static int compare_siblings(const void *left, const void *right, void *ctx)
-{
-	const struct builder *builder = ctx;
-	const struct calltree_frame *frames = builder->frames.tree->frames.at;
-	const struct calltree_frame *a =
-		&frames[builder->trie.at[*(const uint32_t *)left].location];
-	const struct calltree_frame *b =
-		&frames[builder->trie.at[*(const uint32_t *)right].location];
-	int order = strcmp(a->name, b->name);
-
-	if (!order)
-		order = strcmp(a->library, b->library);
-	if (!order)
-		order = (int)a->kind - (int)b->kind;
-	return order ? order : (a->line > b->line) - (a->line < b->line);
-}
-
-/* The trie's shape. A first child or next sibling of 0 means none. */
-struct shape {
-	uint32_t first_child, next_sibling;
-};
-
-/*
- * Fills the tree's nodes. `places` comes in as the size of each subtree of the trie, and goes out
- * as its position in the tree: a parent comes before its children, so it is placed first.
- */
-static int place_nodes(struct builder *builder, const struct shape *shapes, uint32_t *places)
-{
-	struct calltree *tree = builder->frames.tree;
-	id_list children = { 0 };
-	int err = 0;
-
-	tree->nodes[0] = (struct calltree_node){ .parent = NAMED_NONE, .end = tree->node_count };
-	places[0] = 0;
-	for (uint32_t node = 0; !err && node < tree->node_count; node++) {
-		uint32_t parent = places[node], at = parent + 1;
-		uint32_t depth = tree->nodes[parent].depth;
-
-		tree->most_depth = MAX(tree->most_depth, depth);
-		children.len = 0;
-		for (uint32_t child = shapes[node].first_child; !err && child;
-		     child = shapes[child].next_sibling)
-			err = vec_push(&children, child);
-		if (children.len > 1)
-			qsort_r(children.at, children.len, sizeof(uint32_t), compare_siblings,
-				builder);
-		for (size_t i = 0; i < children.len; i++) {
-			uint32_t child = children.at[i], end = at + places[child];
-
-			tree->nodes[at] = (struct calltree_node){ builder->trie.at[child].location,
-								  parent, end, depth + 1 };
-			places[child] = at;
-			at = end;
-		}
-	}
-	vec_free(&children);
-	return err;
-}
-
-static int lay_out(struct builder *builder, uint32_t *places)
-{
-	struct calltree *tree = builder->frames.tree;
-	struct shape *shapes = calloc(builder->trie.len, sizeof(*shapes));
-
-	tree->node_count = (uint32_t)builder->trie.len;
-	tree->nodes = calloc(tree->node_count, sizeof(*tree->nodes));
-	int err = shapes && tree->nodes ? 0 : -ENOMEM;
-
-	for (uint32_t node = tree->node_count - 1; !err && node > 0; node--) {
-		uint32_t parent = builder->trie.at[node].parent;
-
-		places[parent] += ++places[node];
-		shapes[node].next_sibling = shapes[parent].first_child;
-		shapes[parent].first_child = node;
-	}
-	if (!err)
-		err = place_nodes(builder, shapes, places);
-	free(shapes);
 	return err;
 }
 
@@ -305,7 +230,8 @@ static int build(struct builder *builder, struct source *sources, size_t count)
 	hash_index_free(&builder->trie_index);
 	if (!err) {
 		places = calloc(builder->trie.len, sizeof(*places));
-		err = places ? lay_out(builder, places) : -ENOMEM;
+		err = places ? calltree_lay_out(builder->frames.tree, &builder->trie, places)
+			     : -ENOMEM;
 	}
 	vec_free(&builder->trie);
 	for (size_t i = 0; i < count; i++) {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define LOOK_AHEAD 8
+
 struct tally {
 	uint32_t row_plus_1;
 	uint32_t counted_until; /* nodes before this lie within one that was counted */
@@ -21,7 +23,8 @@ static int add_node(const struct summing *summing, uint32_t key, uint32_t frame,
 	struct tally *tally = &summing->tallies[key];
 
 	if (!tally->row_plus_1) {
-		if (vec_push(summing->rows, (struct flat_row){ .frame = frame }))
+		if (vec_push(summing->rows,
+			     (struct flat_row){ .frame = frame, .first_node = node }))
 			return -ENOMEM;
 		tally->row_plus_1 = (uint32_t)summing->rows->len;
 	}
@@ -69,6 +72,24 @@ static int visit(const struct summing *summing, enum grouping grouping, uint32_t
 			frame->function, node);
 }
 
+/* Nodes come in order, but their frames and rows do not. */
+static void prefetch(const struct summing *summing, enum grouping grouping, uint32_t node)
+{
+	const struct calltree *tree = summing->tree;
+	uint32_t far = tree->nodes[node + 2 * LOOK_AHEAD].frame;
+
+	__builtin_prefetch(&tree->frames.at[far].function);
+	if (grouping != BY_FUNCTION)
+		return;
+	__builtin_prefetch(&summing->tallies[far]);
+	uint32_t row_plus_1 = summing->tallies[tree->nodes[node + LOOK_AHEAD].frame].row_plus_1;
+
+	if (row_plus_1) {
+		__builtin_prefetch(&summing->rows->at[row_plus_1 - 1].self);
+		__builtin_prefetch(&summing->rows->at[row_plus_1 - 1].total.weight);
+	}
+}
+
 static int sum_up(const struct calltree *tree, enum grouping grouping, uint32_t function,
 		  flat_table *out)
 {
@@ -76,8 +97,11 @@ static int sum_up(const struct calltree *tree, enum grouping grouping, uint32_t 
 	struct summing summing = { tree, calloc(keys, sizeof(struct tally)), out };
 	int err = summing.tallies ? 0 : -ENOMEM;
 
-	for (uint32_t node = 1; !err && node < tree->node_count; node++)
+	for (uint32_t node = 1; !err && node < tree->node_count; node++) {
+		if (node + 2 * LOOK_AHEAD < tree->node_count)
+			prefetch(&summing, grouping, node);
 		err = visit(&summing, grouping, function, node);
+	}
 	free(summing.tallies);
 	return err;
 }
@@ -121,10 +145,10 @@ static int compare_rows(const void *left, const void *right, void *ctx)
 	if (by_self || by_total)
 		return !by_total || (by_self && sorting->order == FLAT_BY_SELF) ? by_self
 										: by_total;
-	const struct calltree_frame *frames = sorting->tree->frames.at;
-	int by_name = strcmp(frames[a->frame].name, frames[b->frame].name);
-
-	return by_name ? by_name : strcmp(frames[a->frame].library, frames[b->frame].library);
+	if (a->first_node != b->first_node)
+		return a->first_node < b->first_node ? -1 : 1;
+	return strcmp(sorting->tree->frames.at[a->frame].name,
+		      sorting->tree->frames.at[b->frame].name);
 }
 
 void flat_sort(const struct calltree *tree, flat_table *table, enum flat_order order)

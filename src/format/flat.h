@@ -6,6 +6,7 @@
 
 struct flat_row {
 	uint32_t frame; /* the function's; in a table of libraries, some frame of the library */
+	uint32_t first_node; /* that counts towards the row */
 	struct cost self, total;
 	struct cost before_self, before_total; /* in a comparison; not scaled */
 };
@@ -25,5 +26,5 @@ int flat_libraries(const struct calltree *tree, flat_table *out);
 int flat_callers(const struct calltree *tree, uint32_t function, flat_table *out);
 int flat_callees(const struct calltree *tree, uint32_t function, flat_table *out);
 
-/* Largest first; ties go by the other cost, then by name. */
+/* Largest first; ties go by the other cost, then by the order of the tree. */
 void flat_sort(const struct calltree *tree, flat_table *table, enum flat_order order);

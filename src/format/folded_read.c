@@ -1,8 +1,9 @@
+/* The lines of a folded file: which are stacks, which are not, and which are damaged. */
 #include <math.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "format/folded_name.h"
+#include "format/folded_stacks.h"
 #include "format/readers.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -10,20 +11,13 @@
 #define MOST_ROUNDING 0.01 /* of the total */
 #define QUOTED_BYTES 40
 
-struct span {
-	char *at;
-	size_t len;
-};
-
 struct reader {
 	const char *name;
-	struct named *named;
 	struct error *error;
 	size_t line_number;
-	/* For each of the profile's strings: 1 + the location that is written so, or 0. */
-	VEC(uint32_t) locations;
-	VEC(struct named_line) lines;
+	struct folded_stacks store;
 	size_t stacks, two_count_stacks, titles, first_title_line, first_fraction_line;
+	size_t prose_line; /* of a first stack that reads like a title, such as "March 2024" */
 	double rounding; /* the sum of its errors */
 };
 
@@ -47,95 +41,6 @@ static size_t count_len(struct span text)
 	size_t len = folded_number_len(text.at, text.len);
 
 	return len < text.len && is_blank(text.at[text.len - len - 1]) ? len : 0;
-}
-
-static int add_line(struct reader *reader, struct span name)
-{
-	const char *pooled = name.len ? string_pool_add(&reader->named->strings, name.at, name.len)
-				      : NAMED_UNKNOWN;
-	struct named_function function = { .name = pooled, .raw_name = pooled };
-	struct named_line line = { 0 };
-	int err = pooled ? named_add_function(reader->named, &function, &line.function) : -ENOMEM;
-
-	return err ? err : vec_push(&reader->lines, line);
-}
-
-/* `run` is a frame, followed by those that are inlined into it. */
-static int add_location(struct reader *reader, struct span run, uint32_t *id)
-{
-	struct named_location location = { .mapping = NAMED_NONE };
-	int err = 0;
-
-	reader->lines.len = 0;
-	for (char *cut; !err && (cut = memrchr(run.at, ';', run.len));) {
-		size_t rest = (size_t)(cut - run.at);
-
-		err = add_line(reader,
-			       (struct span){ cut + 1, run.len - rest - 1 - FOLDED_SUFFIX_BYTES });
-		run.len = rest;
-	}
-	enum calltree_kind kind = folded_name_kind(run.at, run.len);
-
-	if (!err && (kind == CALLTREE_KERNEL || kind == CALLTREE_JIT)) {
-		struct named_mapping mapping = { .path = kind == CALLTREE_JIT ? "[jit]"
-									      : "[kernel]" };
-
-		run.len -= FOLDED_SUFFIX_BYTES;
-		location.kind = kind == CALLTREE_JIT ? NAMED_JIT : NAMED_KERNEL;
-		err = named_add_mapping(reader->named, &mapping, &location.mapping);
-	} else if (run.len == strlen(NAMED_TRUNCATED) &&
-		   !memcmp(run.at, NAMED_TRUNCATED, run.len)) {
-		location.kind = NAMED_MARK;
-	}
-	if (!err)
-		err = add_line(reader, run);
-	location.line_count = (uint32_t)reader->lines.len;
-	return err ? err : named_add_location(reader->named, &location, reader->lines.at, id);
-}
-
-static int enter(struct reader *reader, struct span run, uint32_t *node)
-{
-	const char *pooled = string_pool_add(&reader->named->strings, run.at, run.len);
-
-	if (!pooled)
-		return -ENOMEM;
-	uint32_t string = string_pool_id(pooled), location;
-
-	while (reader->locations.len <= string)
-		if (vec_push(&reader->locations, 0))
-			return -ENOMEM;
-	if (!reader->locations.at[string]) {
-		int err = add_location(reader, run, &location);
-
-		if (err)
-			return err;
-		reader->locations.at[string] = location + 1;
-	}
-	return named_add_node(reader->named, *node, reader->locations.at[string] - 1, node);
-}
-
-static int add_stack(struct reader *reader, struct span stack, uint64_t count)
-{
-	struct named_sample sample = { NAMED_NONE, NAMED_NONE, count, count };
-
-	if (stack.len > 0 && stack.at[stack.len - 1] == ';')
-		stack.len--;
-	text_clean(stack.at, stack.len);
-	char *end = stack.at + stack.len, *run = stack.at;
-	int err = 0;
-
-	*end = ';';
-	for (char *at = stack.at, *cut; !err && at <= end; at = cut + 1) {
-		cut = rawmemchr(at, ';');
-		if (at > run && folded_name_kind(at, (size_t)(cut - at)) != CALLTREE_INLINED) {
-			err = enter(reader, (struct span){ run, (size_t)(at - 1 - run) },
-				    &sample.leaf);
-			run = at;
-		}
-	}
-	if (!err)
-		err = enter(reader, (struct span){ run, (size_t)(end - run) }, &sample.leaf);
-	return err ? err : named_add_sample(reader->named, &sample);
 }
 
 static int refuse_line(const struct reader *reader, const char *why)
@@ -213,15 +118,18 @@ static int read_line(struct reader *reader, struct span line)
 	/* Before trimming, since a sample with no frames is a space and a count. */
 	size_t digits = count_len((struct span){ line.at, (size_t)(text.at - line.at) + text.len });
 	uint64_t count;
-
-	if (!digits)
-		return pass_over(reader, text);
 	struct span stack = trim((struct span){ text.at, text.len - digits });
+	bool may_be_title = reader->stacks == 0 && stack.len && !memchr(stack.at, ';', stack.len);
+
+	if (!digits || (may_be_title && stack.at[stack.len - 1] == ':'))
+		return pass_over(reader, text);
+	if (may_be_title && memchr(stack.at, ' ', stack.len))
+		reader->prose_line = reader->line_number;
 	int err = read_count(reader, text.at + text.len - digits, &count);
 
 	reader->stacks++;
 	reader->two_count_stacks += count_len(stack) > 0;
-	return err || count == 0 ? err : add_stack(reader, stack, count);
+	return err || count == 0 ? err : folded_stacks_add(&reader->store, stack, count);
 }
 
 static int read_lines(struct reader *reader, struct input *input)
@@ -258,6 +166,14 @@ static int read_lines(struct reader *reader, struct input *input)
 	}
 }
 
+static bool first_frame_has_callees(const struct named *named)
+{
+	for (size_t i = 0; i < named->nodes.len; i++)
+		if (named->nodes.at[i].parent == 0)
+			return true;
+	return false;
+}
+
 static int check_whole(const struct reader *reader, const struct diag *diag)
 {
 	if (reader->stacks == 0)
@@ -270,7 +186,7 @@ static int check_whole(const struct reader *reader, const struct diag *diag)
 				 "%s has two counts a line, as a comparison does; give one of the "
 				 "profiles that were compared",
 				 reader->name);
-	if (reader->rounding > MOST_ROUNDING * (double)reader->named->total_weight)
+	if (reader->rounding > MOST_ROUNDING * (double)reader->store.named->total_weight)
 		return error_set(reader->error, -EBADMSG,
 				 "%s, line %zu: counts have fractions too large to round away; "
 				 "multiply them up to whole numbers",
@@ -278,17 +194,20 @@ static int check_whole(const struct reader *reader, const struct diag *diag)
 	if (reader->first_fraction_line)
 		diag_warn(diag, "%s, line %zu: rounded counts with fractions to whole numbers",
 			  reader->name, reader->first_fraction_line);
+	if (reader->prose_line && !first_frame_has_callees(reader->store.named))
+		diag_warn(diag,
+			  "%s, line %zu: counted as a stack; if it is a title, put '#' before it",
+			  reader->name, reader->prose_line);
 	if (reader->titles)
-		diag_warn(diag, "%s, line %zu: skipped %zu line%s with no count as a title",
-			  reader->name, reader->first_title_line, reader->titles,
-			  reader->titles > 1 ? "s" : "");
+		diag_warn(diag, "%s, line %zu: skipped %zu line%s as a title", reader->name,
+			  reader->first_title_line, reader->titles, reader->titles > 1 ? "s" : "");
 	return 0;
 }
 
 int folded_read(struct input *input, const struct load_options *options, struct named *named,
 		struct error *error)
 {
-	struct reader reader = { .name = input->name, .named = named, .error = error };
+	struct reader reader = { .name = input->name, .store.named = named, .error = error };
 	int err = input_limit(input, LOAD_MOST_FOLDED_BYTES, error);
 
 	named->metric.kind = METRIC_UNKNOWN;
@@ -296,7 +215,6 @@ int folded_read(struct input *input, const struct load_options *options, struct 
 		err = read_lines(&reader, input);
 	if (!err)
 		err = check_whole(&reader, options->diag);
-	vec_free(&reader.locations);
-	vec_free(&reader.lines);
+	folded_stacks_free(&reader.store);
 	return err;
 }

@@ -148,7 +148,7 @@ int frame_table_code(struct frame_table *table, const struct named *named,
 	return intern(table, frame, id);
 }
 
-int frame_table_leaf(struct frame_table *table, uint32_t *id)
+int frame_table_leaf(struct frame_table *table, bool is_alone, uint32_t *id)
 {
 	if (!is_folded(table))
 		return 0;
@@ -158,7 +158,11 @@ int frame_table_leaf(struct frame_table *table, uint32_t *id)
 	if (!name)
 		return -ENOMEM;
 	frame.name = name;
-	return folded_name_guard_leaf(name) ? intern(table, frame, id) : 0;
+	bool is_comment = is_alone && name[0] == '#';
+
+	if (is_comment)
+		name[0] = '_';
+	return folded_name_guard_leaf(name) || is_comment ? intern(table, frame, id) : 0;
 }
 
 void frame_table_free(struct frame_table *table)

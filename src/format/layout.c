@@ -1,5 +1,6 @@
 #include "format/layout.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -57,7 +58,12 @@ static size_t step_within(const char **text, size_t room)
 
 size_t layout_width(const char *text)
 {
-	return step_within(&text, SIZE_MAX);
+	size_t plain = 0;
+
+	while (text[plain] && isascii(text[plain]))
+		plain++;
+	text += plain;
+	return plain + step_within(&text, SIZE_MAX);
 }
 
 void layout_say(const struct layout *layout, const char *format, ...)
@@ -117,7 +123,8 @@ void layout_row(const struct layout *layout, const struct layout_column *columns
 			indent = room - MIN(strlen(text), room);
 		size_t padding = MAX(start + indent, used + (used > 0)) - used;
 
-		fprintf(layout->out, "%*s", (int)padding, "");
+		for (size_t space = 0; space < padding; space++)
+			putc_unlocked(' ', layout->out);
 		used += padding +
 			write_within(layout->out, text,
 				     layout->width && !columns[i].is_number ? room : SIZE_MAX);

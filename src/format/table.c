@@ -84,19 +84,15 @@ static int write_libraries(const struct report *report)
 	flat_table rows = { 0 };
 	int err = flat_libraries(tree, &rows);
 	size_t kept = 0;
-	bool any_known = false;
 
-	for (size_t i = 0; i < rows.len; i++) {
-		const char *library = tree->frames.at[rows.at[i].frame].library;
-
-		any_known |= *library != '\0';
-		if (!options.object || library_matches(library, options.object))
+	for (size_t i = 0; i < rows.len; i++)
+		if (!options.object ||
+		    library_matches(tree->frames.at[rows.at[i].frame].library, options.object))
 			rows.at[kept++] = rows.at[i];
-	}
 	rows.len = kept;
 	if (options.layout.width && options.most_rows != SIZE_MAX)
 		options.most_rows = MIN(options.most_rows, MOST_LIBRARIES_ON_SCREEN);
-	if (!err && any_known)
+	if (!err)
 		write_rows(&(struct report){ tree, &options }, &rows, "Library", true);
 	vec_free(&rows);
 	return err;
@@ -181,7 +177,10 @@ static int write_tables(const struct report *report, flat_table *rows)
 		return 0;
 	}
 	write_rows(report, rows, "Function", false);
-	return write_libraries(report);
+	for (size_t i = 0; i < rows->len; i++)
+		if (*report->tree->frames.at[rows->at[i].frame].library)
+			return write_libraries(report);
+	return 0;
 }
 
 int table_write(const struct calltree *tree, const struct table_options *options,

@@ -1,0 +1,3 @@
+.PHONY: bench-report
+bench-report: $(O)/sfprof
+	python3 tests/bench/report.py $<

@@ -1,0 +1,114 @@
+/*
+ * The input is a folded or pprof file. Whatever loads goes through every writer, and must come back
+ * from pprof, and from folded text, as the same folded text.
+ */
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "format/callgrind.h"
+#include "format/folded.h"
+#include "format/html.h"
+#include "format/load.h"
+#include "format/pprof.h"
+#include "format/table.h"
+
+/* Limits on size have tests of their own, and would only slow the search. */
+#define MOST_NODES 20000
+
+static void require(bool holds)
+{
+	if (!holds)
+		abort();
+}
+
+static struct named *load(const void *bytes, size_t len)
+{
+	int fd = memfd_create("profile", 0);
+	struct named *named = NULL;
+	struct error error = { "" };
+	char path[64];
+
+	require(write(fd, bytes, len) == (ssize_t)len);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	require(!profile_load(path, NULL, &named, &error) || strstr(error.text, path));
+	close(fd);
+	return named;
+}
+
+static struct calltree *tree_of(const struct named *before, const struct named *named,
+				enum calltree_frames frames)
+{
+	struct calltree *tree;
+
+	require(!calltree_compare(before, named, &(struct calltree_options){ .frames = frames },
+				  &tree));
+	require(tree->profile.total.weight == named->total_weight);
+	return tree;
+}
+
+/* Frees the profile. */
+static char *as_folded(struct named *named)
+{
+	char *text;
+	size_t len;
+
+	require(named);
+	struct calltree *tree = tree_of(NULL, named, CALLTREE_BY_FOLDED_NAME);
+	FILE *out = open_memstream(&text, &len);
+
+	require(!folded_write(tree, out));
+	fclose(out);
+	calltree_free(tree);
+	named_free(named);
+	return text;
+}
+
+static void write_the_rest(const struct named *named)
+{
+	FILE *out = fopen("/dev/null", "w");
+	struct table_options table = { .layout = { out, 60, true }, .most_rows = SIZE_MAX };
+	struct calltree *tree = tree_of(NULL, named, CALLTREE_BY_LINE);
+	struct calltree *pair = tree_of(named, named, CALLTREE_BY_FUNCTION);
+
+	require(!callgrind_write(tree, out) && !table_write(tree, &table, NULL));
+	require(!html_write(pair, out) && !table_write_changes(pair, &table, NULL));
+	table.callers = "a";
+	table_write(tree, &table, NULL);
+	calltree_free(tree);
+	calltree_free(pair);
+	fclose(out);
+}
+
+static void require_same(const char *text, struct named *named)
+{
+	char *again = as_folded(named);
+
+	require(!strcmp(text, again));
+	free(again);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct named *named = load(data, size);
+	void *saved;
+	size_t saved_len;
+
+	if (!named || named->nodes.len > MOST_NODES) {
+		named_free(named);
+		return 0;
+	}
+	write_the_rest(named);
+	require(!pprof_encode(named, &(struct pprof_options){ 0 }, &saved, &saved_len));
+	char *text = as_folded(named), *below_stack;
+
+	require_same(text, load(saved, saved_len));
+	/* After a first stack, no line can pass for a title or for another kind of file. */
+	require(asprintf(&below_stack, "a;a 0\n%s", text) > 0);
+	require_same(text, load(below_stack, strlen(below_stack)));
+	free(below_stack);
+	free(saved);
+	free(text);
+	return 0;
+}

@@ -168,6 +168,9 @@ static int inspect_object(const struct request *request, struct object *object)
 {
 	if (refuse_if_unfit(object))
 		return 1;
+	if (!request->at && rows_defy_walking(object))
+		return cli_fail("%s: the SFrame table is damaged throughout. Rebuild the file.",
+				object_path(object));
 	if (request->rows)
 		return print_rows(request, object);
 	if (request->verify)

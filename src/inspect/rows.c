@@ -4,6 +4,8 @@
 
 #include "inspect/ranges.h"
 
+#define MOST_DAMAGED_FUNCTIONS 4096
+
 struct listing {
 	struct object *object;
 	rule_visitor *visit;
@@ -11,6 +13,27 @@ struct listing {
 	uint32_t code_bytes;
 	int result;
 };
+
+bool rows_defy_walking(struct object *object)
+{
+	const struct sfprof_sframe *sframe = tables_sframe(object).table;
+	size_t count = sframe ? sfprof_sframe_info(sframe)->functions : 0, damaged = 0;
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct sfprof_sframe_function function;
+
+		if (sfprof_sframe_function(sframe, i, &function))
+			damaged++;
+		else
+			bytes += function.table_bytes;
+		/* Twice over, in case a linker ever lets a few like functions share their rows. */
+		if (damaged > MOST_DAMAGED_FUNCTIONS ||
+		    bytes > 2 * sfprof_sframe_info(sframe)->bytes)
+			return true;
+	}
+	return false;
+}
 
 static int list_sframe_row(void *ctx, const struct sfprof_sframe_row *row)
 {

@@ -3,6 +3,12 @@
 
 #include "unwind/tables.h"
 
+/*
+ * Whether the SFrame table is too damaged to walk: thousands of its entries are, or entries share
+ * rows, which would let a small file take hours. Ask this before anything that visits them all.
+ */
+bool rows_defy_walking(struct object *object);
+
 typedef int rule_visitor(void *ctx, uint64_t vaddr, const struct rule *rule);
 
 /*

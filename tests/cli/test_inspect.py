@@ -209,6 +209,19 @@ def test_verify_finds_a_damaged_function(tmp_path, field, words):
     assert f"main at 0x10d0: {words}" in sfprof("inspect", path, "--verify", status=1).stdout
 
 
+def test_entries_that_share_their_rows_are_refused_at_once(tmp_path):
+    """Walking them would take 6 billion steps."""
+    entries, rows = 100_000, 60_000
+    header = struct.pack("<HBBBbbB5I", 0xDEE2, 2, 1, 3, 0, -8, 0, entries, rows, rows * 3, 0,
+                         entries * 20)
+    table, path = tmp_path / "table", tmp_path / "shared"
+    table.write_bytes(header + struct.pack("<iIIII", 0, 1, 0, rows, 0) * entries + b"\0\3\b" * rows)
+    subprocess.run([need_tool("objcopy"), f"--add-section=.sframe={table}",
+                    build(tmp_path, "gcc", "-O2", *BASIC), path], check=True)
+    for form in ([], ["--rows"], ["--verify"]):
+        assert "damaged throughout" in sfprof("inspect", path, *form, status=1).stderr
+
+
 def test_verify_says_when_there_is_nothing_to_compare():
     assert "nothing to verify" in sfprof("inspect", CORPUS / "x86-v1-gc", "--verify").stdout
 

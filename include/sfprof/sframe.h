@@ -114,7 +114,7 @@ const struct sfprof_sframe_info *sfprof_sframe_info(const struct sfprof_sframe *
  * the last. With -EBADMSG or -ENOTSUP, as above, `vaddr` and `code_bytes` are still filled in.
  */
 int sfprof_sframe_function(const struct sfprof_sframe *sframe, size_t index,
-			   struct sfprof_sframe_function *function);
+			   struct sfprof_sframe_function *out);
 /* The number of the entry that covers `vaddr`, or -ENOENT. */
 int sfprof_sframe_function_at(const struct sfprof_sframe *sframe, uint64_t vaddr, size_t *index);
 /*

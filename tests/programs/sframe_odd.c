@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define KEEP __attribute__((noinline, noipa))
+#define KEEP __attribute__((noinline))
 #define USE(value) __asm__ volatile("" : : "r"(value) : "memory")
 
 void cfa_in_rbx(void), ra_in_register(void), ra_moved(void), fp_in_register(void);

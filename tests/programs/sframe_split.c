@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define KEEP __attribute__((noinline, noipa))
+#define KEEP __attribute__((noinline))
 /* Work after a call keeps it from becoming a jump. */
 #define USE(value) __asm__ volatile("" : : "r"(value) : "memory")
 

@@ -6,7 +6,6 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
-#include <errno.h>
 #include <link.h>
 #include <stdio.h>
 
@@ -16,21 +15,23 @@
 #define PT_GNU_SFRAME 0x6474e554
 #endif
 
-/* The first object that the loader reports is the program, so this never asks for a second. */
-static int open_table(struct dl_phdr_info *program, size_t size, void *out)
+struct segment {
+	uintptr_t address;
+	size_t bytes;
+};
+
+static int find_segment(struct dl_phdr_info *program, size_t size, void *ctx)
 {
+	struct segment *segment = (struct segment *)ctx;
+
 	(void)size;
 	for (int i = 0; i < program->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
-		uintptr_t address = program->dlpi_addr + segment->p_vaddr;
-
-		/* Given the table's run-time address, look-ups take run-time addresses too. */
-		if (segment->p_type == PT_GNU_SFRAME)
-			return sfprof_sframe_new((const void *)address, segment->p_memsz, address,
-						 (struct sfprof_sframe **)out)
-				       ?: 1;
+		if (program->dlpi_phdr[i].p_type == PT_GNU_SFRAME) {
+			segment->address = program->dlpi_addr + program->dlpi_phdr[i].p_vaddr;
+			segment->bytes = program->dlpi_phdr[i].p_memsz;
+		}
 	}
-	return -ENODATA;
+	return 1; /* The program comes first: go no further. */
 }
 
 static void print_slot(const char *name, struct sfprof_sframe_rule rule)
@@ -43,11 +44,16 @@ static void print_slot(const char *name, struct sfprof_sframe_rule rule)
 
 int main(void)
 {
+	struct segment segment = { 0, 0 };
 	struct sfprof_sframe *table = NULL;
 	struct sfprof_sframe_row row;
-	int err = dl_iterate_phdr(open_table, &table);
+	int err;
 
-	if (err > 0)
+	dl_iterate_phdr(find_segment, &segment);
+	/* Given the table's run-time address, look-ups take run-time addresses too. */
+	err = sfprof_sframe_new((const void *)segment.address, segment.bytes, segment.address,
+				&table);
+	if (!err)
 		err = sfprof_sframe_find(table, (uintptr_t)main, &row);
 	sfprof_sframe_free(table);
 	if (err) {

@@ -32,7 +32,8 @@ def test_the_example_finds_the_rule_that_dwarf_gives(tmp_path, objects, compiler
 
 
 def test_every_symbol_has_the_prefix(objects):
-    listing = subprocess.check_output([need_tool("nm"), "-g", "--defined-only", *objects], text=True)
+    command = [need_tool("nm"), "-g", "--defined-only", *objects]
+    listing = subprocess.check_output(command, text=True)
     names = re.findall(r"^\w+ \w (\S+)$", listing, re.M)
     assert "sfprof_sframe_find" in names
     assert [name for name in names if not name.startswith("sfprof_sframe_")] == []

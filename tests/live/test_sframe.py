@@ -100,7 +100,7 @@ def test_wrong_rows_never_pass_for_a_whole_stack(program):
 @pytest.mark.x86_only
 def test_flexible_rows_unwind_a_realigned_stack():
     profile = record("-U", "--unwind", "sframe", "--", STORED / "sframe_odd", "0.5")
-    chains = {from_main(frames) for frames in profile.stacks if frames[-2:] == ("realigned", "spin")}
+    chains = {from_main(stack) for stack in profile.stacks if stack[-2:] == ("realigned", "spin")}
     assert chains == {ODD_CHAINS[0]}, profile
 
 

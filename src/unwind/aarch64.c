@@ -108,12 +108,6 @@ static bool plt_rule(struct object *object, uint64_t vaddr, struct rule *out)
 	return true;
 }
 
-static const char *const register_names[] = {
-	"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",	 "x7",	"x8",  "x9",  "x10",
-	"x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
-	"x22", "x23", "x24", "x25", "x26", "x27", "x28", "fp",	"x30", "sp",
-};
-
 static const uint8_t signal_regs[] = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
 				       11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
 				       22, 23, 24, 25, 26, 27, 28, FP, LR, SP };
@@ -126,8 +120,7 @@ const struct arch arch_aarch64 = {
 	.instruction_align = 4,
 	.callee_saved = 0x3ff << 19,
 	.address_mask = (UINT64_C(1) << 48) - 1,
-	.register_names = register_names,
-	.register_count = ARRAY_LEN(register_names),
+	.register_count = ARRAY_LEN(signal_regs),
 	.signal_regs_offset = 128 + 176 + 8, /* siginfo, uc_mcontext, fault_address */
 	.signal_regs = signal_regs,
 	.entry_rule = { .cfa = { .kind = LOCATION_VALUE, .base = SP },

@@ -32,7 +32,6 @@ struct arch {
 	uint8_t instruction_align;
 	uint32_t callee_saved; /* a bit for each, FP aside */
 	uint64_t address_mask; /* strips a return address's signature */
-	const char *const *register_names;
 	uint8_t register_count;
 
 	/* In a signal frame: where the registers start, and which each word is. The PC follows. */

@@ -37,15 +37,17 @@ static void format_location(const struct arch *arch, struct location location,
 		[LOCATION_SAME] = "u", [LOCATION_UNKNOWN] = "?", [LOCATION_EXPRESSION] = "expr"
 	};
 	bool load = location.kind == LOCATION_LOAD;
-	const char *base = "?";
+	char base[8];
 
 	if (!load && location.kind != LOCATION_VALUE) {
 		snprintf(text, LOCATION_TEXT_BYTES, "%s", words[location.kind]);
 	} else if (location.base == BASE_CFA) {
 		snprintf(text, LOCATION_TEXT_BYTES, "%s%+d", load ? "c" : "cfa", location.offset);
 	} else {
-		if (arch && location.base < arch->register_count)
-			base = arch->register_names[location.base];
+		if (arch && (location.base == arch->sp || location.base == arch->fp))
+			snprintf(base, sizeof(base), "%s", location.base == arch->sp ? "sp" : "fp");
+		else
+			snprintf(base, sizeof(base), "r%u", location.base);
 		snprintf(text, LOCATION_TEXT_BYTES, load ? "(%s%+d)" : "%s%+d", base,
 			 location.offset);
 	}

@@ -134,11 +134,6 @@ static bool plt_rule(struct object *object, uint64_t vaddr, struct rule *out)
 	return false;
 }
 
-static const char *const register_names[] = {
-	"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "fp",	 "sp",
-	"r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"
-};
-
 static const uint8_t signal_regs[] = { R8,  R9,	 R10, R11, R12, R13, R14, R15,
 				       RDI, RSI, RBP, RBX, RDX, RAX, RCX, RSP };
 
@@ -151,8 +146,7 @@ const struct arch arch_x86_64 = {
 	.instruction_align = 1,
 	.callee_saved = 1 << RBX | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
 	.address_mask = UINT64_MAX,
-	.register_names = register_names,
-	.register_count = ARRAY_LEN(register_names),
+	.register_count = ARRAY_LEN(signal_regs),
 	.signal_regs_offset = 40, /* uc_mcontext */
 	.signal_regs = signal_regs,
 	.entry_rule = { .cfa = { .kind = LOCATION_VALUE, .base = RSP, .offset = 8 },

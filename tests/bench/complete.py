@@ -15,20 +15,29 @@ ROOT = re.compile(
     r"_start|_dl_start_user|__libc_start_(call_)?main\w*|(__GI_)?_*clone3?|start_thread"
     r"|runtime\.(goexit|mstart|rt0_go|mcall|morestack|clone)"
 )
-# A task has no user stack while it is born, replaced or torn down.
+# What the loader's entry code calls. That code is a bare label, which a profiler may not name.
+LOADER = ("_dl_start", "_dl_init")
+# A task has no user stack while it is born, replaced or torn down. sfprof's labels for that are
+# ignored: the kernel's frames must show it.
+LABELS = ("[exec]", "[exiting]")
 NO_USER_STACK = re.compile(r"(do_exit|ret_from_fork\w*|do_execveat_common\S*|bprm_execve)_\[k\]")
 UNNAMED = re.compile(r"\[unknown\]|\[.*\+0x[0-9a-f]+\]")
 TARGETS = {"go": 99.0, "node": 99.0, "openssl": 99.0, "shell": 99.0}
 DEFAULT_TARGET = 99.8
 
 
+def is_root(name: str) -> bool:
+    return bool(ROOT.fullmatch(name.partition("@")[0].removesuffix(".abi0")))
+
+
 def is_complete(frames: tuple[str, ...]) -> bool:
     """By names alone, and alike for both profilers. A stripped _start has none."""
-    user = [frame for frame in frames if not frame.endswith("_[k]")]
+    user = [frame for frame in frames if not frame.endswith("_[k]") and frame not in LABELS]
     if not user:
         return any(NO_USER_STACK.fullmatch(frame) for frame in frames)
-    root = user[1] if len(user) > 1 and UNNAMED.fullmatch(user[0]) else user[0]
-    return bool(ROOT.fullmatch(root.partition("@")[0].removesuffix(".abi0")))
+    if len(user) > 1 and UNNAMED.fullmatch(user[0]):
+        return user[1] in LOADER or is_root(user[1])
+    return is_root(user[0])
 
 
 def percent_complete(stacks: Stacks) -> float:

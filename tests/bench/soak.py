@@ -79,8 +79,9 @@ def levels_off(
 def judge(readings: list[Reading], folded: str) -> bool:
     start_table("Does it stay flat?", "Measure", "Found", "Limit", "Verdict")
     last = readings[-1]
-    small = last.peak_mib < MEMORY_LIMIT_MIB
-    print_row("Peak resident MiB", f"{last.peak_mib:.1f}", MEMORY_LIMIT_MIB, verdict(small))
+    peak_mib = max(max(r.peak_mib, r.resident_mib) for r in readings)
+    small = peak_mib < MEMORY_LIMIT_MIB
+    print_row("Peak resident MiB", f"{peak_mib:.1f}", MEMORY_LIMIT_MIB, verdict(small))
     flat_memory = levels_off("Resident MiB", readings, lambda r: r.resident_mib, 0.5)
     flat_descriptors = levels_off("Descriptors", readings, lambda r: r.descriptors, 16)
     # A daemon that had stopped looking would be flat too.

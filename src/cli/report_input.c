@@ -180,7 +180,8 @@ static bool has_lines(const struct named *named)
 
 static int adapt(struct named *named, const struct input_options *options, enum group_by group_by)
 {
-	if (named->samples.len && !named->labels.len && group_by != GROUP_THREAD)
+	if (named->samples.len && !named->labels.len && group_by != GROUP_THREAD &&
+	    (group_by != GROUP_NONE || named->metric.kind == METRIC_UNKNOWN))
 		cli_say("--group-by changes nothing, as this profile has no labels; "
 			"'sfprof record -o FILE.pb.gz' saves them");
 	if (named->samples.len && options->lines && !has_lines(named))

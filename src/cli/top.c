@@ -80,6 +80,7 @@ struct top {
 	struct history history;
 	struct view view;
 	struct screen_facts facts;
+	bool quitting; /* on request, or because the terminal is gone */
 };
 
 static void keep_warning(void *ctx, const char *text)
@@ -236,8 +237,7 @@ static int handle_keys(struct top *top)
 		if (!err)
 			err = view_update(&top->view, &top->heat);
 	}
-	if (key != -EAGAIN)
-		session_stop(top->session);
+	top->quitting = key != -EAGAIN;
 	return err;
 }
 
@@ -248,7 +248,7 @@ static int watch(struct top *top)
 	enum session_wake wake = SESSION_TIMEOUT;
 	int err = take_samples(top);
 
-	while (!err && wake != SESSION_ENDED) {
+	while (!err && !top->quitting && wake != SESSION_ENDED) {
 		uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 		if (now_ns >= due_ns) {

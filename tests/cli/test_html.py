@@ -236,7 +236,7 @@ def test_diff_is_red_and_blue(page):
     red, same, blue = (page.color(2, x) for x in (30, 70, 90))
     assert red[0] < 15 and 200 < blue[0] < 240 and same[2] < 0.2
     assert page.at(2, 5) == "grows"
-    assert "Total 20.0% 20 60.0% 60 +40.0% +40" in page.text("#tooltip")
+    assert "Total 20.0% 40 60.0% 60 +40.0% Self" in page.text("#tooltip")
     assert page.search("shrinks") == "50.0% → 20.0% matched in 1 function"
     page.find("[value=before]").click()
     page.click(2, 5)
@@ -245,6 +245,12 @@ def test_diff_is_red_and_blue(page):
     assert page.at(2, 5) == "grows"
     page.press("ESCAPE", "ESCAPE", "f")
     assert page.texts("#rows .name")[:3] == ["grows", "shrinks", "gone"]
+
+
+def test_an_absolute_diff_compares_amounts(page):
+    page.open("m;f 50\nm;g 50\n", "m;f 20\nm;g 20\n", options=["--absolute"])
+    assert page.at(2, 25) == "f" and 200 < page.color(2, 25)[0] < 240
+    assert "Total 50.0% 50 50.0% 20 −30.0% −30" in page.text("#tooltip")
 
 
 HOSTILE = [

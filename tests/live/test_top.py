@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import shlex
 import signal
 import subprocess
@@ -36,9 +37,9 @@ class Terminal:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def top(self, *args, term="screen"):
-        words = ["sh", "-c", WRAPPER, "sh", "env", "LC_ALL=C.UTF-8", f"TERM={term}", SFPROF, "top"]
-        line = shlex.join([*words, *map(str, args)])
+    def top(self, *args, term="screen", prelude="", under=()):
+        wrapper = ["sh", "-c", prelude + WRAPPER, "sh", "env", "LC_ALL=C.UTF-8", f"TERM={term}"]
+        line = shlex.join([*wrapper, *under, SFPROF, "top", *map(str, args)])
         self.tmux("new-session", "-d", "-x", 100, "-y", 30, "-c", self.folder, line)
 
     @property
@@ -176,6 +177,36 @@ def test_a_signal_restores_the_terminal(terminal, target, name):
     terminal.until("q quit")
     os.kill(terminal.pid, getattr(signal, name))
     terminal.until_restored()
+
+
+def test_ends_when_the_terminal_goes_even_under_nohup(terminal, target):
+    terminal.top("-o", "end.folded", "-p", target.pid, prelude="trap '' HUP")
+    terminal.until(first_is("early_work"))
+    ended = os.pidfd_open(terminal.pid)
+    terminal.tmux("kill-server")
+    assert select.select([ended], [], [], PATIENCE_SECONDS)[0]
+    os.close(ended)
+    assert "early_work" in (terminal.folder / "end.folded").read_text()
+
+
+def test_warnings_show_on_the_screen_and_after_it(terminal):
+    need_root()
+    terminal.top("--debug-dir", "absent", "--", PHASES)
+    terminal.until(lambda screen: "not a directory" in screen and first_is("early_work")(screen))
+    terminal.press("j")
+    terminal.until(lambda screen: "not a directory" not in screen)
+    terminal.press("q")
+    assert "sfprof: --debug-dir absent is not a directory" in terminal.until_restored()
+
+
+def test_without_a_target_it_watches_everything(terminal):
+    need_root()
+    script = f'{shlex.quote(str(PHASES))} & exec "$@"'
+    own_pids = [need_tool("unshare"), "--pid", "--fork", "--mount-proc", "sh", "-c", script, "sh"]
+    terminal.top(under=own_pids)
+    terminal.until(lambda screen: "early_work" in rows(screen))
+    terminal.press("q")
+    assert "status 0" in terminal.until_restored()
 
 
 def test_ends_with_its_target(terminal, target):

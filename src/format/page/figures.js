@@ -52,6 +52,16 @@ export function weightText(profile, weight) {
 }
 
 /**
+ * As it was measured, without the scaling of a diff.
+ * @param {Profile} profile
+ * @param {number} weight
+ * @param {import("./profile.js").Side} side
+ */
+export function measuredText(profile, weight, side) {
+  return weightText(profile, side === "before" ? weight / profile.beforeScale : weight);
+}
+
+/**
  * Never rounds something to nothing, nor a part to the whole.
  * @param {number} part
  * @param {number} whole
@@ -73,19 +83,20 @@ export function percentText(part, whole) {
  */
 export function weightCell(profile, weight, side) {
   const share = percentText(weight, profile.root.total(side));
-  return element("td", "figure", share, " ", element("small", "", weightText(profile, weight)));
+  return element("td", "figure", share, " ", element("small", "", measuredText(profile, weight, side)));
 }
 
 /**
- * A change as a share of the whole first profile, and as a weight.
+ * A change as a share of the whole first profile, and as a weight unless that is a scaled one.
  * @param {Profile} profile
  * @param {number} change
  */
 export function changeCell(profile, change) {
   const size = Math.abs(change);
   const share = percentText(size, profile.root.totalBefore || profile.root.totalAfter);
-  if (share === "0%") return element("td", "figure", share, " ", element("small", "", "0"));
-  const [sign, look] = change > 0 ? ["+", "more"] : ["\u2212", "less"];
-  const weight = element("small", "", sign + weightText(profile, size));
-  return element("td", `figure ${look}`, sign + share, " ", weight);
+  const direction = change > 0 ? ["+", "more"] : ["\u2212", "less"];
+  const [sign, look] = share === "0%" ? ["", ""] : direction;
+  const cell = element("td", `figure ${look}`, sign + share);
+  if (!profile.isScaled) cell.append(" ", element("small", "", sign + weightText(profile, size)));
+  return cell;
 }

@@ -11,7 +11,7 @@ import { Layout } from "./layout.js";
 
 const ROW_PX = 20;
 const LABEL_MARGIN_PX = 4;
-const NARROWEST_LABEL_PX = 26;
+const NARROWEST_LABEL_PX = 36;
 const LONGEST_LABEL = 600;
 /** Laid out beyond the window, so that the scroll bar is exact for all but very deep stacks. */
 const ROWS_AHEAD = 200;
@@ -205,7 +205,7 @@ export class Graph {
     const inner = snap(x + width) - left - (width > 3 ? 1 : 0);
     pen.globalAlpha = faded ? 0.4 : 1;
     // A diff's colours are its content, so there a match only stays unfaded.
-    pen.fillStyle = matched && !palette.isDiff ? palette.match : palette.ofBox(box);
+    pen.fillStyle = matched && !palette.isDiff ? palette.match : palette.of(box.frame, box);
     pen.fillRect(left, y, inner, ROW_PX - 1);
     pen.globalAlpha = faded ? 0.7 : 1;
     pen.fillStyle = pen.strokeStyle = palette.text;

@@ -1,7 +1,7 @@
 // Ties the views to the toolbar and the keys.
 
 import { byId } from "./dom.js";
-import { countText, percentText, weightText } from "./figures.js";
+import { countText, measuredText, percentText } from "./figures.js";
 import { Graph } from "./graph.js";
 import { invert } from "./inverted.js";
 import { Palette } from "./palette.js";
@@ -48,10 +48,10 @@ function describe(box, x = 0, y = 0) {
   if (box) {
     const weight = box.total(graph.side);
     const share = percentText(weight, profile.root.total(graph.side));
-    byId("status").textContent = `${box.frame.name}: ${share}, ${weightText(profile, weight)}`;
+    byId("status").textContent = `${box.frame.name}: ${share}, ${measuredText(profile, weight, graph.side)}`;
     showTooltip(profile, box, view === "inverted", x, y);
   } else {
-    const scaled = profile.isScaled ? " Before is scaled to the total of after." : "";
+    const scaled = profile.isScaled ? " Shares are compared, not amounts." : "";
     byId("status").textContent = HINTS[view] + scaled;
     hideTooltip();
   }

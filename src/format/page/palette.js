@@ -74,8 +74,10 @@ export class Palette {
    * @param {number} variety  from 0 to 1, to tell neighbours apart
    */
   ofKind(kind, hue = KINDS[kind].hue, variety = 0.5) {
-    const saturation = KINDS[kind].saturation * (this.dark ? 0.72 : 1);
-    const lightness = this.dark ? 30 + 8 * variety : (kind === "group" ? 79 : 66) + 11 * variety;
+    // Darkened, yellow turns olive.
+    if (this.dark && kind === "user") hue *= 0.78;
+    const saturation = KINDS[kind].saturation * (this.dark ? 0.76 : 1);
+    const lightness = this.dark ? 32 + 8 * variety : (kind === "group" ? 79 : 66) + 11 * variety;
     return `hsl(${hue + 6 * (variety - 0.5)} ${saturation}% ${lightness}%)`;
   }
 
@@ -95,9 +97,12 @@ export class Palette {
     return `rgb(${neutral.map((from, i) => from + (full[i] - from) * strength).join(" ")})`;
   }
 
-  /** @param {import("./profile.js").Box} box */
-  ofBox(box) {
-    if (!this.isDiff) return this.ofFrame(box.frame);
-    return this.ofChange((box.totalAfter - box.totalBefore) / this.fullChange);
+  /**
+   * @param {Frame} frame
+   * @param {import("./profile.js").Cost} cost  of one of its boxes, or of the whole function
+   */
+  of(frame, cost) {
+    if (!this.isDiff) return this.ofFrame(frame);
+    return this.ofChange((cost.totalAfter - cost.totalBefore) / this.fullChange);
   }
 }

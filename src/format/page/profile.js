@@ -105,6 +105,7 @@ export class Profile {
     this.unit = stored.unit;
     this.runs = stored.runs;
     this.isDiff = stored.before !== undefined;
+    this.beforeScale = stored.beforeScale;
     this.isScaled = stored.beforeScale !== 1;
     this.frames = stored.frames.map(([name, library, kind]) => new Frame(name, library, kind));
     this.frames.forEach((frame, i) => (frame.function = this.frames[stored.frames[i][3]]));

@@ -99,7 +99,7 @@ export class FunctionTable {
     this.onPick = onPick;
     this.columns = [
       ...figureColumns(profile),
-      textColumn("Function", "name", (frame) => [swatch(palette.ofFrame(frame))]),
+      textColumn("Function", "name", (frame) => [swatch(palette.of(frame, frame))]),
       textColumn("Library", "library", () => []),
     ];
     this.sortedBy = this.columns[0];

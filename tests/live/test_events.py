@@ -1,0 +1,46 @@
+"""-e counts events other than time, weighed by period."""
+
+import pytest
+from harness import need_root, record, sfprof
+from targets import BUSY, WAITS, whole_in
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["-c", 97], ["-c", 97, "--capture", "perf"]], ids=["paced", "period", "perf"]
+)
+def test_page_faults(options):
+    profile = record("-e", "page-faults", *options, "--", WAITS, "events")
+    assert whole_in(profile, "many_events") == pytest.approx(30000, rel=0.08), profile
+    assert whole_in(profile, "few_events") == pytest.approx(10000, rel=0.08), profile
+    assert profile.stats["samples"] < 10000
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("period", [1, 10])
+def test_tracepoint(period):
+    profile = record("-e", "syscalls:sys_enter_write", "-c", period, "--", WAITS, "events")
+    assert profile.stats["lost"] * period + profile.total == pytest.approx(4000, abs=2 * period)
+    assert profile.share("many_events") == pytest.approx(0.75, abs=0.1), profile
+    assert profile.complete == 1
+
+
+def test_context_switches():
+    profile = record("-e", "context-switches", "--", WAITS, "sleep-and-compute")
+    assert 1 <= whole_in(profile, "nap") <= 5, profile
+
+
+def test_missing_tracepoint_is_named():
+    need_root()
+    done = sfprof("record", "-e", "sched:no_such_thing", "--", "true", status=1)
+    assert "no tracepoint sched:no_such_thing" in done.stderr
+
+
+@pytest.mark.parametrize("event", ["cycles", "instructions", "cache-misses", "branch-misses"])
+def test_hardware_event_samples_or_is_plainly_missing(event):
+    need_root()
+    done = sfprof("record", "-e", event, "--", BUSY, 0.2, status=None)
+    if done.returncode:
+        assert f"no hardware counter that can sample {event}" in done.stderr
+        assert done.stderr.count("\n") == 1
+    else:
+        assert done.stdout.startswith("busy;")

@@ -1,0 +1,156 @@
+"""Mappings are those of each sample's moment, and files are the very ones that were mapped."""
+
+import json
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+from harness import IN_GUEST, SFPROF, Profile, need_root, record
+from targets import (
+    BUSY,
+    FIRST_LIBRARY,
+    LIFETIMES,
+    OTHER_BUSY,
+    SECOND_LIBRARY,
+    figure,
+    proc_text,
+    recording,
+    running,
+    wait_for_mapping,
+    wait_until,
+    whole_in,
+)
+
+pytestmark = pytest.mark.guest
+OWN_PIDS = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
+
+
+def assert_whole(profile, function):
+    assert whole_in(profile, function) >= 0.99 * profile.count(function) > 20, profile
+
+
+def in_own_pid_namespace(script, folder):
+    """Runs a script that has $RECORD for sfprof's command line, and returns the profile."""
+    need_root()
+    start = f"RECORD='{SFPROF} record -o {folder}/out.folded --stats {folder}/stats.json'"
+    done = subprocess.run(
+        [*OWN_PIDS, "sh", "-ec", f"{start}\n{script}"], capture_output=True, text=True, timeout=200
+    )
+    assert done.returncode == 0, done.stderr
+    stats = json.loads((folder / "stats.json").read_text())
+    return Profile((folder / "out.folded").read_text(), stats, done.stdout + done.stderr)
+
+
+def test_short_processes_get_their_share_though_deleted_at_once(tmp_path):
+    count = 20 if IN_GUEST else 400
+    profile = record("--", LIFETIMES, "short-lives", BUSY, tmp_path / "brief", count)
+    assert_whole(profile, "work")
+    assert profile.count("work") > 0.8 * 3 * count
+    assert profile.complete >= 0.99, profile
+    if not IN_GUEST:  # an emulated timer drops ticks
+        children = profile.count(lambda frames: frames[0] == "brief" or "execve" in frames)
+        assert children >= 0.95 * 999 * figure(profile.stderr, "cpu")
+
+
+@pytest.mark.parametrize("source", ["bpf", "perf"])
+def test_another_library_at_the_same_address(source):
+    command = [LIFETIMES, "swap-libraries", FIRST_LIBRARY, SECOND_LIBRARY]
+    profile = record("--capture", source, "--", *command)
+    assert len({line for line in profile.stderr.splitlines() if line.startswith("at ")}) == 1
+    for caller, work in ("use_first", "first_work"), ("use_second", "other_work"):
+        assert_whole(profile, work)
+        assert profile.count(lambda frames: work in frames and caller not in frames) == 0
+
+
+def test_exec_from_a_second_thread():
+    assert_whole(record("--", LIFETIMES, "exec-from-thread", BUSY, 1), "work")
+
+
+def test_main_thread_exits_first():
+    profile = record("--", LIFETIMES, "main-exits", 1.5)
+    assert_whole(profile, "survivor")
+    assert profile.complete >= 0.99, profile
+
+
+def test_main_thread_exited_before_we_came():
+    with running(LIFETIMES, "main-exits", 100) as target:
+        wait_until(lambda: "zombie" in proc_text(target.pid, "status"), "the main thread's exit")
+        assert_whole(record("-p", target.pid, "-d", 1), "survivor")
+
+
+def test_program_from_a_memfd():
+    assert_whole(record("--", LIFETIMES, "from-memfd", BUSY, 0.3), "work")
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_program_deleted_or_replaced_before_we_came(tmp_path, replaced):
+    path = tmp_path / "app"
+    shutil.copy(BUSY, path)
+    with running(path, 100) as target:
+        wait_for_mapping(target.pid, "libc")
+        path.unlink()
+        if replaced:
+            shutil.copy(OTHER_BUSY, path)
+        profile = record("-p", target.pid, "-d", 1)
+    assert_whole(profile, "work")
+    assert "other_work" not in profile.folded
+
+
+def test_target_in_namespaces_of_its_own(tmp_path):
+    shutil.copy(OTHER_BUSY, tmp_path / "app")  # what we see at the target's path
+    script = f"mount -t tmpfs none {tmp_path}; cp {BUSY} {tmp_path}/app; {tmp_path}/app 0.3; true"
+    profile = record("--", *OWN_PIDS, "sh", "-ec", script)
+    assert_whole(profile, "work")
+    assert "other_work" not in profile.folded
+
+
+def test_sfprof_in_a_pid_namespace(tmp_path):
+    script = f"{BUSY} 100 & echo pid $!; $RECORD --group-by pid -p $! -d 1"
+    profile = in_own_pid_namespace(script, tmp_path)
+    assert_whole(profile, "work")
+    assert profile.share(f"busy-{figure(profile.stderr, 'pid'):.0f}") > 0.9
+
+
+def test_tasks_outside_our_pid_namespace_are_one_line(tmp_path):
+    with running(OTHER_BUSY, 100):
+        profile = in_own_pid_namespace(f"{BUSY} 100 & $RECORD -a -F 499 -d 2", tmp_path)
+    assert_whole(profile, "work")
+    assert "other" not in profile.folded
+    assert profile.stacks["[hidden]", "[outside the pid namespace]"] > 20
+
+
+def test_reused_pid_has_its_new_program_and_is_no_target_by_number(tmp_path):
+    reuse = "echo 499 > /proc/sys/kernel/ns_last_pid"
+    (tmp_path / "target.sh").write_text(
+        f"""{reuse}; {BUSY} 0.3 & echo first $!; wait
+        {reuse}; {LIFETIMES} main-exits 0.3 & echo second $!; wait
+        echo > {tmp_path}/turn; read line < {tmp_path}/back"""
+    )
+    script = f"""mkfifo {tmp_path}/turn {tmp_path}/back
+        $RECORD -- sh {tmp_path}/target.sh &
+        read line < {tmp_path}/turn
+        {reuse}; {OTHER_BUSY} 0.3 & echo stranger $!; wait $!
+        echo > {tmp_path}/back; wait"""
+    profile = in_own_pid_namespace(script, tmp_path)
+    assert {figure(profile.stderr, name) for name in ("first", "second", "stranger")} == {500}
+    assert_whole(profile, "work")
+    assert_whole(profile, "survivor")
+    assert "other" not in profile.folded
+
+
+def test_mappings_recover_after_lost_records():
+    with running(LIFETIMES, "flood", FIRST_LIBRARY, SECOND_LIBRARY) as target:
+        target.stdout.readline()
+        with recording("-p", target.pid) as run:
+            run.process.send_signal(signal.SIGSTOP)
+            target.stdin.write("\n")
+            target.stdin.flush()
+            wait_for_mapping(target.pid, "libother")
+            time.sleep(0.3)
+            run.process.send_signal(signal.SIGCONT)
+            profile = run.finish()
+    assert whole_in(profile, "other_work") > 1000, profile
+    assert profile.count("[truncated]") > 0
+    assert profile.count(lambda frames: "first_work" in frames and "use_first" not in frames) == 0

@@ -1,0 +1,201 @@
+"""`sfprof record`: its targets, how a run ends, and what the user sees."""
+
+import os
+import pty
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import SFPROF, need_root, need_tool, record, sfprof, skip
+from targets import (
+    BUSY,
+    LIFETIMES,
+    OTHER_BUSY,
+    proc_text,
+    recording,
+    running,
+    wait_for_mapping,
+    wait_until,
+    whole_in,
+)
+
+QUERY = """with recursive c(x) as (select 1 union all select x + 1 from c where x < 1500000)
+select count(distinct x % 100003), sum(length(hex(x))) from c;"""
+FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
+SOURCES = ["bpf", "perf"]
+
+
+@pytest.fixture(scope="module")
+def sqlite_profile():
+    return record("--", need_tool("sqlite3"), ":memory:", input=QUERY)
+
+
+def test_stock_sqlite_is_whole(sqlite_profile):
+    assert sqlite_profile.complete >= 0.99, sqlite_profile
+    assert sqlite_profile.share("sqlite3_step") > 0.9
+    assert sqlite_profile.share("__libc_start_main") > 0.98
+
+
+def test_stats_add_up(sqlite_profile):
+    stats = sqlite_profile.stats
+    assert stats["samples"] == sqlite_profile.total
+    assert stats["samples"] == stats["complete"] + sum(stats["truncated"].values())
+    assert stats["samples"] - stats["complete"] == sqlite_profile.count("[truncated]")
+    assert stats["frames"]["dwarf"] > 5 * stats["samples"]
+    assert stats["cpu_seconds"] > 0 and stats["max_rss_kb"] > 0
+    assert f"{stats['samples']} samples" in sqlite_profile.stderr
+
+
+def test_lines_are_sorted_and_distinct(sqlite_profile):
+    lines = sqlite_profile.folded.encode().splitlines()
+    assert lines == sorted(lines)
+    assert len(lines) == len(sqlite_profile.stacks)
+
+
+def test_output_of_the_command_keeps_out_of_the_profile(sqlite_profile):
+    assert "100003|" in sqlite_profile.stderr
+
+
+def test_flamegraph_pl_draws_it(sqlite_profile):
+    if not Path(FLAMEGRAPH).exists():
+        skip("needs flamegraph.pl from libdevel-nytprof-perl")
+    drawn = subprocess.run(
+        ["perl", FLAMEGRAPH], input=sqlite_profile.folded, capture_output=True, text=True
+    )
+    assert (drawn.returncode, drawn.stderr) == (0, "")
+    assert f"all ({sqlite_profile.total:,} samples" in drawn.stdout
+
+
+def test_threads_of_xz_are_whole(tmp_path):
+    data = tmp_path / "data"
+    data.write_bytes(os.urandom(1 << 20).hex().encode())
+    profile = record("--group-by=tid", "--", need_tool("xz"), "-T2", "--block-size=256K", data)
+    assert profile.complete >= 0.99, profile
+    assert len({frames[0] for frames in profile.stacks if "start_thread" in frames}) >= 2
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("source", SOURCES)
+def test_command_counts_from_its_exec_with_descendants(source):
+    script = f"{BUSY} 0.3; sh -c '{OTHER_BUSY} 0.3; true'"
+    profile = record("--capture", source, "--", "sh", "-c", script)
+    assert profile.stats["capture"] == source
+    assert whole_in(profile, "work") > 150 and whole_in(profile, "other_work") > 150, profile
+    assert {frames[0] for frames in profile.stacks} <= {"sh", "busy", "other-busy"}
+
+
+@pytest.mark.guest
+@pytest.mark.parametrize("source", SOURCES)
+def test_pid_with_later_threads_and_children_and_nothing_else(source):
+    with running(LIFETIMES, "late-family", 0.3) as target, running(BUSY, 100):
+        target.stdout.readline()
+        with recording("--capture", source, "-p", target.pid) as run:
+            target.communicate("\n")
+            profile = run.finish()
+    assert whole_in(profile, "survivor") > 150 and whole_in(profile, "in_child") > 150, profile
+    assert {frames[0] for frames in profile.stacks} == {"lifetimes"}
+
+
+def test_several_pids_until_the_last_exits():
+    with running(BUSY, 0.6) as first, running(OTHER_BUSY, 1.2) as second:
+        profile = record("-p", f"{first.pid},{second.pid}", "--group-by", "pid")
+    assert 0 < profile.count(f"busy-{first.pid}") < profile.count(f"other-busy-{second.pid}")
+
+
+def test_kernel_frames_follow_user_frames_unless_left_out():
+    command = ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100"]
+    profile = record("--", *command)
+    assert profile.share(lambda frames: "read" in frames and "vfs_read_[k]" in frames) > 0.8
+    without = record("-U", "--", *command)
+    assert "_[k]" not in without.folded
+    assert without.share(lambda frames: frames[-1] == "read") > 0.8
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_signal_ends_the_run_and_leaves_the_pid_alone(ending):
+    with running(BUSY, 100) as target, recording("-p", target.pid) as run:
+        before = int(proc_text(target.pid, "schedstat").split()[0])
+        wait_until(lambda: int(proc_text(target.pid, "schedstat").split()[0]) > before + 2e8, "CPU")
+        assert run.finish(ending).share("work") > 0.9
+        assert target.poll() is None
+
+
+def test_signal_reaches_the_command():
+    with recording("--", BUSY, 100) as run:
+        assert run.finish(signal.SIGTERM, status=128 + signal.SIGTERM).stats["lost"] == 0
+
+
+def test_duration_ends_the_command():
+    profile = record("-d", "500ms", "--", BUSY, 100)
+    assert 0.5 <= profile.stats["seconds"] < 20 and profile.share("work") > 0.8
+
+
+@pytest.mark.parametrize("ending, status", [("exit 7", 7), ("kill -9 $$", 137)])
+def test_status_is_the_commands_and_the_profile_is_written(ending, status):
+    assert record("--", "sh", "-c", f"{BUSY} 0.1; {ending}", status=status).count("work") > 0
+
+
+def test_command_keeps_its_signals_and_limits():
+    need_root()
+    probe = ["grep", "-hE", "^Sig(Blk|Ign)|open files", "/proc/self/status", "/proc/self/limits"]
+    alone = subprocess.run(probe, capture_output=True, text=True).stdout
+    assert sfprof("record", "-q", "-o", "/dev/null", "--", *probe).stdout == alone
+
+
+@pytest.mark.parametrize("program, status", [("/no/such/program", 127), ("/etc/passwd", 126)])
+def test_command_that_cannot_start_leaves_the_old_profile(tmp_path, program, status):
+    need_root()
+    old = tmp_path / "old.folded"
+    old.write_text("a 1\n")
+    assert program in sfprof("record", "-o", old, "--", program, status=status).stderr
+    assert old.read_text() == "a 1\n" and list(tmp_path.iterdir()) == [old]
+
+
+def test_killed_it_leaves_no_file_no_stopped_child_and_no_program(tmp_path):
+    bpftool = need_tool("bpftool")
+    with recording("--", BUSY, 2) as run:
+        pid = run.process.pid
+        child = int(proc_text(pid, f"task/{pid}/children"))
+        wait_for_mapping(child, "libc")
+        details = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+        programs = {line.split()[1] for line in details.splitlines() if "prog_id" in line}
+        run.process.kill()
+        run.process.communicate()  # returns once the child has run to its end
+        assert list(run.folder.iterdir()) == []
+
+    def is_loaded(program):
+        shown = subprocess.run([bpftool, "prog", "show", "id", program], capture_output=True)
+        return shown.returncode == 0
+
+    assert programs
+    wait_until(lambda: not any(map(is_loaded, programs)), "the BPF programs to go")
+
+
+def test_progress_shows_on_a_terminal():
+    need_root()
+    ours, theirs = pty.openpty()
+    subprocess.run([SFPROF, "record", "-o", "/dev/null", "--", BUSY, "1.2"], stderr=theirs)
+    shown = os.read(ours, 65536).decode()
+    assert "% complete\r" in shown and "of stacks complete" in shown
+
+
+def test_quiet_says_nothing():
+    assert record("-q", "--", BUSY, 0.1).stderr == ""
+
+
+def test_full_disk_and_closed_pipe_are_told():
+    need_root()
+    assert "No space" in sfprof("record", "-o", "/dev/full", "--", BUSY, 0.1, status=1).stderr
+    with running(SFPROF, "record", "-q", "--", BUSY, 0.1, stderr=subprocess.PIPE) as run:
+        run.stdout.close()
+        assert "pipe" in run.stderr.read() and run.wait() == 1
+
+
+@pytest.mark.parametrize("limit", [5, 8, 12, 16, 20, 24, 32, 48, 64])
+def test_low_descriptor_limit_is_survived_or_told(limit):
+    need_root()
+    command = ["prlimit", f"--nofile={limit}", SFPROF, "record", "--", BUSY, "0.1"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode in (0, 1), done.stderr
+    assert ";main;work" in done.stdout or "ulimit" in done.stderr, done.stderr

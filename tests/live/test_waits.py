@@ -1,0 +1,52 @@
+"""--off-cpu and --wall weigh stacks by the time that programs measure for themselves."""
+
+import pytest
+from harness import IN_GUEST, record
+from targets import WAITS, figure, running, whole_in
+
+US = 1e6
+
+
+@pytest.mark.guest
+def test_off_cpu_shows_the_sleep():
+    profile = record("--off-cpu", "--", WAITS, "sleep-and-compute")
+    assert whole_in(profile, "nap") == pytest.approx(0.9 * US, rel=0.1), profile
+    assert profile.count(lambda frames: "nap" in frames and "schedule_[k]" in frames) > 0.8 * US
+    assert "bpf_" not in profile.folded
+
+
+def test_wall_is_off_cpu_time_plus_cpu_time():
+    # On a busy machine `compute` also waits for a CPU, so it runs ahead of other work.
+    profile = record("--wall", "--", "chrt", "--rr", 1, WAITS, "sleep-and-compute")
+    assert profile.count("nap") == pytest.approx(0.9 * US, rel=0.1), profile
+    assert profile.count("compute") == pytest.approx(0.3 * US, rel=0.1), profile
+
+
+def test_wall_total_is_elapsed_time():
+    profile = record("--wall", "--", WAITS, "sleep-and-compute")
+    assert profile.count("main") == pytest.approx(figure(profile.stderr, "elapsed") * US, rel=0.1)
+
+
+@pytest.mark.guest
+def test_thread_asleep_from_before_the_start_to_after_the_end():
+    with running(WAITS, "asleep") as target:
+        target.stdout.readline()
+        profile = record("--off-cpu", "-p", target.pid, "-d", 1)
+    expected = pytest.approx(profile.stats["seconds"] * US, rel=0.3 if IN_GUEST else 0.1)
+    assert whole_in(profile, "asleep") == profile.total == expected, profile
+
+
+def test_wait_that_outlasts_the_run_counts():
+    profile = record("--off-cpu", "-d", 1, "--", WAITS, "asleep")
+    assert whole_in(profile, "asleep") == pytest.approx(profile.stats["seconds"] * US, rel=0.15)
+
+
+@pytest.mark.parametrize("readers", [1, 3])
+def test_frequent_waits_are_thinned_without_bias(readers):
+    # Sharing one CPU, ahead of other work, each wait is as long as the other thread's turn.
+    command = ["chrt", "--rr", 1, "taskset", 1, WAITS, "ping-pong"]
+    profile = record("--off-cpu", "-F", 2999, "--readers", readers, "--", *command)
+    for kind, tolerance in ("brief", 0.3), ("longer", 0.2), ("rare", 0.05):
+        waited = figure(profile.stderr, kind) * US
+        assert whole_in(profile, kind) == pytest.approx(waited, rel=tolerance), (kind, profile)
+    assert profile.stats["samples"] < 30000  # of 60,000 switches

@@ -35,7 +35,7 @@ enum rule_flag {
 	RULE_ROOT = 1 << 0, /* the outermost frame; the locations mean nothing */
 	RULE_SIGNAL = 1 << 1, /* the caller was interrupted, so its PC is exact */
 	RULE_SIGNED_RA = 1 << 2,
-	RULE_ALL_SAVES = 1 << 3, /* a callee-saved register that is not in `others` is unchanged */
+	RULE_ALL_SAVES = 1 << 3, /* a register that is not in `others` is unchanged */
 
 	/* The rest come from the code around an address, never from a table. */
 	RULE_SIGRETURN = 1 << 4, /* the kernel's signal frame is at SP */

@@ -7,6 +7,7 @@
 #include "unwind/rule_cache.h"
 
 #define PREFETCH_BYTES 2048
+#define PREFETCH_LINES 4
 
 typedef VEC(struct frame) frame_list;
 
@@ -119,6 +120,8 @@ static struct site *take_common_frames(struct attempt *attempt, struct site *sit
 		if (site->fp_offset)
 			fp = load_word(bytes + (cfa - base) + site->fp_offset);
 		sp = cfa;
+		for (int line = 0; line < PREFETCH_LINES; line++)
+			__builtin_prefetch(bytes + (sp - base) + PREFETCH_BYTES + 64 * line);
 		*frame++ = site->frame;
 		from_sframe += site->source == SOURCE_SFRAME;
 		site = next_site(cache, &space, site, pc, site_mode(STRATEGY_AS_ORDERED, false));

@@ -8,6 +8,11 @@
 #define MAX_BIAS_BYTES 2048
 #define MAX_NEIGHBOURS 256
 
+static bool is_inexact(const struct ref *ref)
+{
+	return ref->kind == REF_ADDRESS || ref->kind == REF_INDEXED;
+}
+
 static bool is_near(const struct piece *piece, uint64_t addr)
 {
 	return addr + MAX_BOUND_OVERSHOOT - piece->addr <= piece->bytes + 2 * MAX_BOUND_OVERSHOOT;
@@ -57,7 +62,7 @@ static void aim_ref(const struct image *image, const pieces *variables, struct r
 void aim_refs(const struct image *image, const pieces *variables, struct ref *first, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (first[i].kind == REF_ADDRESS || first[i].kind == REF_INDEXED)
+		if (is_inexact(&first[i]))
 			aim_ref(image, variables, &first[i]);
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -99,11 +104,25 @@ static struct ref *find_biased(const pieces *variables, refs *all, const struct 
 
 		if (ref->section != unused->section || unused->addr - ref->addr > MAX_BIAS_BYTES)
 			break;
-		if ((ref->kind == REF_ADDRESS || ref->kind == REF_INDEXED) && piece != NO_INDEX &&
-		    variables->at[piece].addr != ref->addr)
+		if (is_inexact(ref) && piece != NO_INDEX && variables->at[piece].addr != ref->addr)
 			return ref;
 	}
 	return NULL;
+}
+
+/* Adds to `moved`, so that `all` stays in order. */
+static int move_refs(refs *all, uint64_t addr, const struct piece *to, refs *moved)
+{
+	for (size_t i = count_below(all, addr); i < all->len && all->at[i].addr == addr; i++) {
+		struct ref *ref = &all->at[i];
+
+		if (!is_inexact(ref))
+			continue;
+		ref->kind = REF_DROPPED;
+		if (vec_push(moved, (struct ref){ to->addr, ref->from, to->section, REF_EXACT, 0 }))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 int aim_at_unused(const struct image *image, const pieces *variables, refs *all)
@@ -117,12 +136,9 @@ int aim_at_unused(const struct image *image, const pieces *variables, refs *all)
 		if (settle_possible(all, piece->addr, piece->addr + piece->bytes) ||
 		    image->symbols.at[piece->symbol].binding != STB_LOCAL)
 			continue;
-		struct ref *biased = find_biased(variables, all, piece);
-		if (!biased)
-			continue;
-		err = vec_push(&moved, (struct ref){ piece->addr, biased->from, piece->section,
-						     REF_EXACT, 0 });
-		biased->kind = REF_DROPPED;
+		const struct ref *biased = find_biased(variables, all, piece);
+		if (biased)
+			err = move_refs(all, biased->addr, piece, &moved);
 	}
 	for (size_t i = 0; i < all->len && !err; i++) {
 		if (all->at[i].kind == REF_POSSIBLE)

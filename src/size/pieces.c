@@ -1,5 +1,8 @@
 #include "size/pieces.h"
 
+#include <dwarf.h>
+
+#include "base/cursor.h"
 #include "size/sorted.h"
 
 /* Shorter text that is read by the byte is more likely a table of small numbers. */
@@ -110,6 +113,16 @@ static uint64_t merged_string_bytes(const struct room *room)
 	return len + unit;
 }
 
+/* What is left of the room after the most padding that could end it. */
+static uint64_t least_bytes(const struct room *room)
+{
+	uint64_t end = room->addr + room->bytes;
+
+	if (!room->image->linked && end == section_end(room->section))
+		return room->bytes;
+	return room->bytes - MIN(most_padding_before(room->section, end), room->bytes - 1);
+}
+
 static bool is_text_byte(uint8_t byte)
 {
 	return (byte >= ' ' && byte < 0xf8) || (byte >= '\a' && byte <= '\r') || byte == '\033';
@@ -132,8 +145,8 @@ static uint64_t guess_string_bytes(const struct room *room, uint64_t used_bytes)
 		return len + 1;
 	if (room->width > 1 || (room->width == 1 && len < MIN_INDEXED_TEXT_BYTES))
 		return 0;
-	if (used_bytes <= len)
-		return len + 1;
+	if (used_bytes <= len) /* a char array may have more zeros than padding could */
+		return MAX(len + 1, least_bytes(room));
 	/* What follows is more of this piece, or in a linked file a string that nothing uses. */
 	return room->image->linked && len > 2 ? len + 1 : 0;
 }
@@ -180,11 +193,22 @@ static void measure_plain(const struct room *room, const struct size_arch *arch,
 	}
 	if (!unit)
 		unit = has_only_low_halves(room, used) ? 8 : room->addr % 4 ? 1 : 4;
+	piece->bytes = roundup(MAX(used, least_bytes(room)), unit);
+}
 
-	bool ends_object = !image->linked && end == section_end(room->section);
-	uint64_t padding =
-		ends_object ? 0 : MIN(most_padding_before(room->section, end), room->bytes - 1);
-	piece->bytes = roundup(MAX(used, room->bytes - padding), unit);
+/* One that only runs destructors ends with its call sites. One with types ends aligned. */
+static uint64_t exception_table_bytes(const struct room *room)
+{
+	if (!room->section->contents)
+		return room->bytes;
+	struct cursor table = cursor_of(section_bytes_at(room->section, room->addr), room->bytes);
+	uint8_t landing_pad_encoding = cursor_u8(&table), type_encoding = cursor_u8(&table);
+
+	cursor_u8(&table); /* the encoding of call sites */
+	cursor_take(&table, cursor_uleb(&table));
+	if (table.bad || landing_pad_encoding != DW_EH_PE_omit || type_encoding != DW_EH_PE_omit)
+		return room->bytes;
+	return room->bytes - table.left;
 }
 
 static struct piece measure(const struct room *room, const struct size_arch *arch)
@@ -200,7 +224,7 @@ static struct piece measure(const struct room *room, const struct size_arch *arc
 		piece.bytes = section->strings ? merged_string_bytes(room) : section->entry_bytes;
 	} else if (!strncmp(section->name, ".gcc_except_table", 17)) {
 		piece.kind = PIECE_EXCEPTION_TABLE;
-		piece.bytes = room->bytes;
+		piece.bytes = exception_table_bytes(room);
 	} else {
 		measure_plain(room, arch, &piece);
 	}

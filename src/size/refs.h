@@ -35,6 +35,8 @@ struct size_arch {
 	size_t (*trim_padding)(const uint8_t *code, size_t len);
 	/* Whether a relocation in data stores a distance rather than an address. */
 	bool (*is_relative)(uint32_t reloc_type);
+	/* Whether a linked file's relocations lie where they belong. NULL if they always do. */
+	bool (*relocs_fit)(const struct image *image);
 };
 
 extern const struct size_arch size_x86_64, size_aarch64;

@@ -1,11 +1,13 @@
 /* A PC-relative addend counts from the end of its instruction, so the code is decoded. */
+#include <string.h>
+
 #include "size/refs.h"
 #include "size/x86_insn.h"
 
 #define MAX_LOOKAHEAD_INSNS 128
 
 enum { OP_CMP_RAX = 0x3d, OP_ARITHMETIC = 0x81, OP_LEA = 0x8d, OP_CALL = 0xe8, OP_RET = 0xc3 };
-enum { ARITHMETIC_CMP = 7 };
+enum { OP_MOV_IMMEDIATE = 0xc7, ARITHMETIC_CMP = 7 };
 
 static bool is_relative(uint32_t type)
 {
@@ -89,11 +91,42 @@ static void classify(const struct x86_insn *insn, bool in_immediate, const uint8
 	}
 }
 
+/*
+ * clang runs a loop from -N up to 0, and indexes from the end of the array. `starts` holds, for
+ * each register, the negative number that was last moved into it, or 0.
+ */
+static void track_counters(const struct x86_insn *insn, const uint8_t *insn_end, int32_t *starts)
+{
+	uint8_t op = insn->opcode, written = X86_NO_REG;
+
+	if (insn->map != X86_MAP_PLAIN)
+		written = insn->map == X86_MAP_0F && (op & 0xf6) == 0xb6 ? insn->reg : X86_NO_REG;
+	else if (op == 0x8b || op == 0x63 || op == OP_LEA)
+		written = insn->reg;
+	else if (op == 0x89 || op == 0x31 || op == OP_MOV_IMMEDIATE || (op & 0xf8) == 0xb8)
+		written = insn->rm;
+	if (written == X86_NO_REG)
+		return;
+	starts[written] = 0;
+	if (is_plain(insn, OP_MOV_IMMEDIATE) && insn->wide)
+		memcpy(&starts[written], insn_end - sizeof(*starts), sizeof(*starts));
+	if (starts[written] >= -1) /* -1 is more often an error code */
+		starts[written] = 0;
+}
+
+static int64_t first_offset(const struct x86_insn *insn, const int32_t *starts)
+{
+	return (insn->base == X86_NO_REG ? 0 : starts[insn->base]) +
+	       (insn->index == X86_NO_REG ? 0 : (int64_t)starts[insn->index] * insn->scale);
+}
+
 static int scan(const struct image *image, const struct image_section *section, uint64_t addr,
 		uint64_t bytes, refs *out)
 {
 	uint64_t end = addr + bytes, insn_end = addr;
 	struct x86_insn insn = { 0 };
+	bool whole = false;
+	int32_t counter_starts[16] = { 0 };
 
 	for (size_t i = image_first_reloc(image, addr);
 	     i < image->relocs.len && image->relocs.at[i].addr < end; i++) {
@@ -103,10 +136,13 @@ static int scan(const struct image *image, const struct image_section *section, 
 		if (!symbol)
 			continue;
 		while (insn_end <= reloc->addr) {
-			bool whole = x86_decode(section_bytes_at(section, insn_end), end - insn_end,
-						&insn);
+			whole = x86_decode(section_bytes_at(section, insn_end), end - insn_end,
+					   &insn);
 
 			insn_end += whole ? insn.len : 1;
+			if (whole && insn_end <= reloc->addr)
+				track_counters(&insn, section_bytes_at(section, insn_end),
+					       counter_starts);
 		}
 		uint64_t to_end = insn_end - reloc->addr;
 		struct ref ref = {
@@ -117,6 +153,10 @@ static int scan(const struct image *image, const struct image_section *section, 
 		};
 		classify(&insn, to_end <= insn.imm_bytes, section_bytes_at(section, insn_end),
 			 end - insn_end, &ref);
+		if (ref.kind == REF_INDEXED)
+			ref.addr += (uint64_t)first_offset(&insn, counter_starts);
+		if (whole)
+			track_counters(&insn, section_bytes_at(section, insn_end), counter_starts);
 		if (!symbol->is_base) {
 			ref.width = ref.addr == symbol->addr ? ref.width : 0;
 			ref.addr = symbol->addr;
@@ -147,4 +187,4 @@ static size_t trim_padding(const uint8_t *code, size_t len)
 	return kept;
 }
 
-const struct size_arch size_x86_64 = { scan, trim_padding, is_relative };
+const struct size_arch size_x86_64 = { scan, trim_padding, is_relative, NULL };

@@ -130,6 +130,13 @@ static int analyze(struct size_report *report, const struct diag *diag)
 	struct image *image = &report->image;
 
 	report->arch = image->machine == EM_AARCH64 ? &size_aarch64 : &size_x86_64;
+	if (image->linked && report->arch->relocs_fit && !report->arch->relocs_fit(image)) {
+		diag_warn(
+			diag,
+			"%s: the linker misplaced its relocations, as gold does, so they are ignored. Link with -fuse-ld=bfd or lld.",
+			image->units.at[0]);
+		image->has_relocs = false;
+	}
 	int err = unwind_entries_read(image, diag, &report->entries);
 	if (!err)
 		err = functions_find(image, report->arch, &report->entries, &report->functions);

@@ -196,7 +196,7 @@ def test_comdat_groups_count_once(tmp_path):
     run("ar rc both.a one.o two.o", cwd=tmp_path)
     table = rows(tmp_path / "both.a")
     assert [row[3:5] for row in table if row[0] == "tally"] == [(36, 0)]
-    assert [row[3] for row in table if row[0] == "Circle::area"] == [8]
+    assert [row[3] + row[4] for row in table if row[0] == "Circle::area"] == [8]
     assert "duplicate COMDAT" in sfprof("size", tmp_path / "both.a").stdout
     accounted(tmp_path / "both.a")
     assert "_Z5tallyi" in by_name(tmp_path / "one.o", "--names", "raw")

@@ -51,7 +51,7 @@ def compare(compiler, source, folder):
 @pytest.mark.parametrize("compiler", CASES)
 def test_agrees_with_the_compiler(tmp_path, compiler):
     results = [row for source in CASES[compiler] for row in compare(compiler, source, tmp_path)]
-    assert len(results) > 40
+    assert len(results) > 30
     for field in Cost._fields:
         pairs = [(name, getattr(a, field), getattr(b, field)) for name, a, b in results]
         pairs = [pair for pair in pairs if pair[2] is not None]

@@ -4,6 +4,7 @@
 
 #define KEEP __attribute__((noinline))
 
+__attribute__((cold)) int complain(int x);
 int imported_sum(int i);
 int other_entry(int i);
 extern const long exported_table[6];
@@ -145,7 +146,7 @@ static KEEP int helper(int x)
 {
 	if (x == 77) {
 		puts("cold");
-		abort();
+		x = complain(x);
 	}
 	return rand() + x;
 }

@@ -4,12 +4,17 @@
 
 const long exported_table[6] = { 1, 2, 3, 4, 5, 6 };
 
+__attribute__((cold, noinline)) int complain(int x)
+{
+	return rand() % x;
+}
+
 static __attribute__((noinline)) int helper(int x)
 {
 	if (x == 99) {
 		puts("a longer cold message");
 		puts("and another");
-		abort();
+		x = complain(x);
 	}
 	return rand() * x;
 }

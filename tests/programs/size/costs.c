@@ -145,8 +145,9 @@ KEEP int dispatch(unsigned op, int x)
 static KEEP int helper(int x)
 {
 	if (x == 77) {
+		complain(x);
 		puts("cold");
-		x = complain(x);
+		abort();
 	}
 	return rand() + x;
 }

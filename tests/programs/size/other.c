@@ -12,9 +12,10 @@ __attribute__((cold, noinline)) int complain(int x)
 static __attribute__((noinline)) int helper(int x)
 {
 	if (x == 99) {
+		complain(x);
 		puts("a longer cold message");
 		puts("and another");
-		x = complain(x);
+		abort();
 	}
 	return rand() * x;
 }

@@ -107,6 +107,7 @@ static const struct wrapper {
 } wrappers[] = {
 	{ DEMANGLE_COMPONENT_TEMPLATE, "", "" },
 	{ DEMANGLE_COMPONENT_TYPED_NAME, "", "" },
+	{ DEMANGLE_COMPONENT_CLONE, "", "" },
 	{ DEMANGLE_COMPONENT_TAGGED_NAME, "", "" },
 	{ DEMANGLE_COMPONENT_CONST_THIS, "", "" },
 	{ DEMANGLE_COMPONENT_VOLATILE_THIS, "", "" },
@@ -210,14 +211,43 @@ static bool print_tree(struct printer *printer, struct demangle_component *tree,
 	return true;
 }
 
+/*
+ * "sr" has two grammars, and a local flag of libiberty's picks one. Its function that returns the
+ * tree never sets that flag, so this sets the stack that the flag will lie on.
+ */
+__attribute__((noinline, no_stack_protector, no_sanitize("address"))) static void
+choose_grammar(int newer)
+{
+	volatile int stack[128];
+
+	for (size_t i = 0; i < ARRAY_SIZE(stack); i++)
+		stack[i] = newer;
+}
+
+/* Like c++filt, tries the newer grammar first. Only the end of the name proves either right. */
+static struct demangle_component *parse(const char *mangled, bool shorten, void **memory)
+{
+	struct demangle_component *tree = NULL;
+	int grammars = strstr(mangled, "sr") ? 2 : !shorten;
+
+	while (!tree && grammars--) {
+		choose_grammar(grammars);
+		tree = cplus_demangle_v3_components(mangled, CXXFILT_OPTIONS, memory);
+	}
+	if (!tree && shorten) {
+		choose_grammar(true);
+		tree = cplus_demangle_v3_components(mangled, DMGL_ANSI, memory);
+	}
+	/* Not a tail call, which would move the stack. */
+	__asm__ volatile("" ::: "memory");
+	return tree;
+}
+
 static bool print_cxx(struct printer *printer, const char *mangled, bool shorten)
 {
-	if (!parses_quickly(mangled))
-		return false;
-
 	void *memory = NULL;
-	struct demangle_component *tree = cplus_demangle_v3_components(
-		mangled, shorten ? DMGL_ANSI : CXXFILT_OPTIONS, &memory);
+	struct demangle_component *tree =
+		parses_quickly(mangled) ? parse(mangled, shorten, &memory) : NULL;
 
 	if (!tree)
 		return false;

@@ -101,8 +101,7 @@ static int add_symbols(void *ctx, const void *entries, size_t count)
 	if (vec_reserve(&table->entries, table->entries.len + count))
 		return -ENOMEM;
 	for (; count--; symbol++, loader->index++) {
-		loader->file->has_locals |= symbol->st_info == ELF64_ST_INFO(STB_LOCAL, STT_FUNC) ||
-					    symbol->st_info == ELF64_ST_INFO(STB_LOCAL, STT_FILE);
+		loader->file->has_locals |= symbol->st_info == ELF64_ST_INFO(STB_LOCAL, STT_FUNC);
 		if (!is_function(loader, symbol))
 			continue;
 		table->entries.at[table->entries.len++] = (struct symbol_entry){

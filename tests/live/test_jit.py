@@ -1,0 +1,116 @@
+"""Names of generated code, from perf maps."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import TOP, Program, need_root, need_tool, record
+from naming import flamegraph_total, run
+
+GENERATOR = Program("names-generator", "names/generator.c", "-O2 -static")
+NODE_SCRIPT = """
+console.error(`map: /tmp/perf-${process.pid}.map`);
+function churn(n) { let x = 1; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }
+let sum = 0;
+for (let i = 0; i < 30000; i++) sum += churn(10000);
+console.error(sum);
+"""
+
+
+def record_and_tidy(*args, **options):
+    profile = record(*args, **options)
+    Path(re.search(r"map: (\S+)", profile.stderr)[1]).unlink(missing_ok=True)
+    return profile
+
+
+def has(pattern):
+    return lambda frames: any(re.fullmatch(pattern, name) for name in frames)
+
+
+@pytest.mark.guest
+def test_a_growing_map_whose_later_lines_win():
+    profile = record_and_tidy("--", GENERATOR, "keep", "first", "JS:*second /a@b.js:1")
+    assert profile.share("first_[j]") > 0.3 and profile.share("JS:*second /a@b.js:1_[j]") > 0.3
+    assert profile.count("replaced_[j]") == 0
+
+
+def test_a_map_that_is_deleted_at_exit():
+    profile = record("--", GENERATOR, "delete", "first", "second", "last")
+    assert min(profile.share(f"{name}_[j]") for name in ("first", "second", "last")) > 0.2, profile
+
+
+def test_any_name_makes_one_frame():
+    names = ["stub 12", "[u8; 2]", "\x1b[2J", os.fsdecode(b"half \xe2\x82"), "Cache.cold"]
+    profile = record_and_tidy("--", GENERATOR, "keep", *names, errors="replace")
+    found = {name for frames in profile.stacks for name in frames if name.endswith("_[j]")}
+    assert len(found) == len(names) and {"stub 12_[j]", "[u8: 2]_[j]", "Cache.cold_[j]"} <= found
+    assert flamegraph_total(profile) == profile.stats["samples"] and "\x1b" not in profile.folded
+
+
+def test_the_target_s_own_pid_and_tmp(tmp_path):
+    shutil.copy(GENERATOR, tmp_path / "app")
+    (tmp_path / "tmp").mkdir()
+    script = "mount -t tmpfs none tmp && exec chroot . /app keep inside again"
+    unshare = [need_tool("unshare"), "--mount", "--pid", "--fork"]
+    profile = record("--", *unshare, "sh", "-c", script, cwd=tmp_path)
+    assert "map: /tmp/perf-1.map" in profile.stderr
+    assert profile.share(has(r"(inside|again)_\[j\]")) > 0.7, profile
+
+
+def test_a_target_of_another_user():
+    need_root()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        app = shutil.copy(GENERATOR, folder)
+        setpriv = [need_tool("setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"]
+        profile = record_and_tidy("--", *setpriv, app, "keep", "theirs")
+    assert profile.share("theirs_[j]") > 0.7, profile
+
+
+@pytest.mark.parametrize("swap", ["link", "fifo", "owner"])
+def test_a_map_that_must_not_be_read(tmp_path, swap):
+    need_root()
+    (tmp_path / "root/tmp").mkdir(parents=True)
+    shutil.copy(GENERATOR, tmp_path / "root/app")
+    command = ["chroot", tmp_path / "root", "/app", "keep", *["secret"] * 60]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as target:
+        try:
+            path = tmp_path / f"root/tmp/perf-{target.pid}.map"
+            while target.poll() is None and not (path.exists() and path.stat().st_size):
+                time.sleep(0.01)
+            if swap == "owner":
+                os.chown(path, 65534, 65534)
+            else:
+                outside = path.rename(tmp_path / "outside.map")
+                path.symlink_to(outside) if swap == "link" else os.mkfifo(path)
+            profile = record("-p", target.pid, "-d", "0.3")
+        finally:
+            target.kill()
+    assert "secret" not in profile.folded and profile.share("[unknown]") > 0.7, profile
+    assert swap == "link" or "is ignored" in profile.stderr
+
+
+def test_node(tmp_path):
+    node = need_tool("node")
+    profile = record_and_tidy("--", node, "--perf-basic-prof", "-e", NODE_SCRIPT, cwd=tmp_path)
+    assert profile.share(has(r".*_\[j\]")) > 0.4, profile
+    assert profile.count(has(r"\w+:\W?churn .*_\[j\]")) > 0, profile
+    assert flamegraph_total(profile) == profile.stats["samples"]
+
+
+def test_node_without_a_map_gets_advice():
+    profile = record("--", need_tool("node"), "-e", NODE_SCRIPT)
+    assert "--perf-basic-prof" in profile.stderr and "_[j]" not in profile.folded
+
+
+def test_jvm(tmp_path):
+    run("javac", "-d", tmp_path, TOP / "tests/programs/names/Churn.java")
+    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-Inline"]
+    profile = record_and_tidy("--", need_tool("java"), *flags, "-cp", tmp_path, "Churn")
+    assert profile.share("long Churn.mix(long)_[j]") > 0.5, profile

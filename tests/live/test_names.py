@@ -1,0 +1,156 @@
+"""Names in real profiles."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import Program, need_root, need_tool, record
+from naming import GO_STRIPPED, PLAIN, RUST_LEGACY, RUST_V0, TEMPLATES
+from naming import build_id_path, flamegraph_total, functions, split
+
+THREADS = Program("names-threads", "names/thread_names.c", "-O2 -pthread")
+STATIC = Program("names-static", "names/plain.c", "-O2 -static -Wl,--build-id")
+COPY_BYTES = ["dd", "if=/dev/zero", "of=/dev/null", "bs=64k", "count=100000"]
+
+
+def calls(*wanted):
+    return lambda frames: f";{';'.join(wanted)};" in f";{';'.join(frames)};"
+
+
+@pytest.mark.parametrize(
+    "style, name",
+    [
+        ("short", "shop::Shelf::arrange"),
+        ("full", "shop::Shelf<unsigned int>::arrange(int)"),
+        ("raw", "_ZN4shop5ShelfIjE7arrangeEi"),
+    ],
+)
+def test_styles(style, name):
+    profile = record("--names", style, "--", TEMPLATES)
+    assert profile.share(calls("main", name)) > 0.9, profile
+
+
+@pytest.mark.guest
+def test_inlined_frames_and_lines():
+    profile = record("--inline", "--", PLAIN)
+    assert profile.share(calls("main", "static_work", "inlined_outer_[i]")) > 0.8, profile
+    assert profile.count(calls("inlined_outer_[i]", "inlined_inner_[i]")) > 0, profile
+
+    line = PLAIN.sources[0].read_text().split("\n").index("\t\tstatic_work(1000000);") + 1
+    profile = record("--lines", "--", PLAIN)
+    assert profile.share(lambda frames: re.search(rf"plain\.c:{line}\b", ";".join(frames))) > 0.8
+
+
+@pytest.mark.parametrize("program", [RUST_LEGACY, RUST_V0], ids=["legacy", "v0"])
+def test_rust(program):
+    profile = record("--", program)
+    assert profile.share(calls("traits::Holder::run", "<[u8: 2] as traits::Churn>::churn")) > 0.8
+    assert flamegraph_total(profile) == profile.stats["samples"]
+
+
+@pytest.mark.guest
+def test_go_without_symbols():
+    profile = record("--", GO_STRIPPED)
+    assert profile.share("main.(*counter).step") > 0.4, profile
+
+
+@pytest.mark.guest
+def test_vdso():
+    profile = record("--", PLAIN, "clock")
+    named = profile.count(lambda frames: {"__vdso_clock_gettime", "__kernel_clock_gettime"} & {*frames})
+    assert named > 0.4 * profile.total, profile
+
+
+def test_the_summary_says_what_would_give_names(tmp_path):
+    app = split(PLAIN, tmp_path / "app", build_id_path(PLAIN, tmp_path), link=False)
+    profile = record("--", app)
+    assert profile.share(f"[app+{functions(PLAIN)['static_work'][0]:#x}]") > 0.8, profile
+    assert re.search(r"no name.*\bapp\b.*--debuginfod", profile.stderr)
+
+    profile = record("--debug-dir", tmp_path, "--", app)
+    assert profile.share("static_work") > 0.8 and "no name" not in profile.stderr, profile
+
+
+def test_a_debug_file_in_a_container_that_has_ended(tmp_path):
+    need_root()
+    split(STATIC, tmp_path / "image/app", build_id_path(STATIC, tmp_path / "image/usr/lib/debug"), link=False)
+    (tmp_path / "root").mkdir()
+    script = "mount -t tmpfs none root && cp -a image/. root && exec chroot root /app"
+    profile = record("--", need_tool("unshare"), "--mount", "sh", "-c", script, cwd=tmp_path)
+    assert profile.share(calls("main", "static_work")) > 0.7, profile
+
+
+def kernel_frames(profile):
+    return {name for frames in profile.stacks for name in frames if name.endswith("_[k]")}
+
+
+@pytest.mark.guest
+def test_kernel_frames_are_the_kernel_s_symbols():
+    profile = record("--names", "raw", "--", *COPY_BYTES)
+    known = {f"{line.split()[2]}_[k]" for line in Path("/proc/kallsyms").read_text().splitlines()}
+    assert profile.share("vfs_read_[k]") > 0.3, profile
+    assert profile.share(lambda frames: {*frames} & (kernel_frames(profile) - known)) < 0.01
+
+
+@pytest.mark.guest_only
+def test_hidden_kernel_addresses():
+    setting = Path("/proc/sys/kernel/kptr_restrict")
+    before = setting.read_text()
+    setting.write_text("2")
+    try:
+        profile = record("--", *COPY_BYTES)
+    finally:
+        setting.write_text(before)
+    assert kernel_frames(profile) == {"[kernel]_[k]"}
+    assert all("[kernel]_[k]" not in frames[:-1] for frames in profile.stacks)
+    assert profile.share("[kernel]_[k]") > 0.4 and profile.complete > 0.9, profile
+    assert "kptr_restrict" in profile.stderr
+
+
+def test_any_thread_name_makes_one_root_frame():
+    names = [b"[ET_NET 0]", b"a;b", b"", b"x 1\ny 2", b"\x1b[31mred", b"half \xe2\x82", b"stub 12"]
+    profile = record("--", "sh", "-c", 'exec "$0" ' + " ".join(quoted(name) for name in names), THREADS)
+    assert flamegraph_total(profile) == profile.total == profile.stats["samples"]
+    assert not re.search(r"[\x00-\x09\x0b-\x1f]", profile.folded)
+
+    working = [frames for frames in profile.stacks if any("under_" in name for name in frames)]
+    roots = {frames[0] for frames in working}
+    assert len(roots) == len(names) and {"[ET_NET 0]", "a:b"} <= roots and "" not in roots
+    assert len({frames[1] for frames in working} - {"[truncated]"}) == 1
+
+
+def quoted(name):
+    """A shell word that is plain ASCII, so that only the thread's name is odd."""
+    return '"$(printf \'' + "".join(f"\\{byte:03o}" for byte in name) + "')\""
+
+
+@pytest.mark.guest
+def test_a_renamed_thread_has_the_name_it_had_then():
+    profile = record("--", THREADS, "early", "late")
+    for function, thread in ("under_first_name", "early"), ("under_later_name", "late"):
+        assert {frames[0] for frames in profile.stacks if function in frames} == {thread}
+
+
+def own_cgroup():
+    return re.search(r"^0::(.*)", Path("/proc/self/cgroup").read_text(), re.M)[1]
+
+
+@pytest.mark.parametrize("group", ["thread", "process", "pid", "tid", "cgroup", "none"])
+def test_group_by(tmp_path, group):
+    shutil.copy(THREADS, tmp_path / "app")
+    script = "echo $$ > pid; exec ./app worker"
+    profile = record("--group-by", group, "--", "sh", "-c", script, cwd=tmp_path)
+    pid = int((tmp_path / "pid").read_text())
+    (root,) = {frames[0] for frames in profile.stacks if "under_first_name" in frames}
+    wanted = {
+        "thread": "worker",
+        "process": "app",
+        "pid": f"app-{pid}",
+        "tid": rf"worker-(?!{pid}$)\d+",
+        "cgroup": re.escape(own_cgroup()),
+        "none": r".*clone3?|thread_start",
+    }
+    assert re.fullmatch(wanted[group], root), profile
+    assert flamegraph_total(profile) == profile.stats["samples"]

@@ -138,7 +138,7 @@ def test_cold_parts_join_the_function_of_their_own_file(built):
         helpers = sorted((row for row in rows(built / name) if row[0] == "helper"), key=data_own)
         assert [row[1] for row in helpers] == expected
     assert re.search(r"helper  \[other\.c\]", sfprof("size", built / "linked").stdout)
-    assert re.search(r"helper  \[other\.o\]", sfprof("size", built / "both.a").stdout)
+    assert re.search(r"helper  \[both\.a\(other\.o\)\]", sfprof("size", built / "both.a").stdout)
 
 
 def data_own(row):

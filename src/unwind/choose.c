@@ -17,9 +17,11 @@ static bool table_rule(const struct rule_query *query, uint64_t vaddr, struct ru
 		return false;
 	/* A wrong row can lead through stale return addresses to the true root, so waiting for the
 	 * walk to fail is not enough. */
-	if (out->source == SOURCE_SFRAME && has_dwarf &&
-	    tables_sframe_is_suspect(query->object, vaddr) &&
-	    tables_rule(query->object, &dwarf_only, vaddr, &second) && !rule_agrees(out, &second))
+	if (out->source != SOURCE_SFRAME || !has_dwarf ||
+	    !tables_sframe_is_suspect(query->object, vaddr))
+		return true;
+	out->bytes_before = 0;
+	if (tables_rule(query->object, &dwarf_only, vaddr, &second) && !rule_agrees(out, &second))
 		*out = second;
 	return true;
 }
@@ -81,6 +83,15 @@ static void find_rule(const struct rule_query *query, struct rule *out)
 		*out = (struct rule){ .flags = RULE_NONE };
 }
 
+/* The code that is recognised by its bytes is in functions that have no frame. */
+static bool holds_for_row(const struct rule_query *query, const struct rule *rule)
+{
+	return query->exact && query->strategy == STRATEGY_AS_ORDERED &&
+	       !fp_comes_first(query->order) &&
+	       !(rule->flags & ~(RULE_ALL_SAVES | RULE_SIGNED_RA)) &&
+	       !rule_agrees(rule, &ARCH_HOST->entry_rule);
+}
+
 void choose_rule(const struct rule_query *query, struct rule *out)
 {
 	const struct arch *arch = ARCH_HOST;
@@ -106,4 +117,6 @@ void choose_rule(const struct rule_query *query, struct rule *out)
 	}
 	out->flags |= flags;
 	frame_pointer_adjust(query, &window, out);
+	if (!holds_for_row(query, out))
+		out->bytes_before = out->bytes_after = 0;
 }

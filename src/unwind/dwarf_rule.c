@@ -229,6 +229,11 @@ bool dwarf_rule(const struct arch *arch, const struct fde *fde, uint64_t vaddr, 
 
 	if (found && screen.signed_ra)
 		out->flags |= RULE_SIGNED_RA;
+	/* An expression may depend on the PC. */
+	if (found && !screen.unusual) {
+		out->bytes_before = (uint16_t)MIN(vaddr - screen.row_start, UINT16_MAX);
+		out->bytes_after = (uint16_t)MIN(*row_end - vaddr - 1, UINT16_MAX);
+	}
 	free(frame);
 	dwarf_cfi_end(cfi);
 	elf_end(elf);

@@ -166,6 +166,7 @@ static bool parse_fde(struct fde_table *table, uint64_t offset, struct fde *fde)
 		cursor_take(&c, cursor_uleb(&c));
 	record->program_at = record->len - c.left;
 	fde->cie = cie->record;
+	fde->in_eh_frame = table->is_eh_frame;
 	fde->code_align = cie->code_align;
 	fde->data_align = cie->data_align;
 	return !c.bad && fde->start < fde->end;

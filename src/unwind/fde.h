@@ -25,6 +25,7 @@ struct fde {
 	uint64_t vaddr; /* of the record: its addresses may be relative to that */
 	uint64_t code_align;
 	int64_t data_align;
+	bool in_eh_frame;
 	struct cfi_record cie, record;
 };
 

@@ -142,8 +142,10 @@ static bool screen_program(struct pass *pass, const struct cfi_record *record)
 		} else if (opcode - low != DW_CFA_restore) {
 			return false;
 		}
-		if (pass->vaddr <= pass->wanted)
+		if (pass->vaddr <= pass->wanted) {
 			pass->result.signed_ra = pass->signed_bits & 1;
+			pass->result.row_start = pass->vaddr;
+		}
 	}
 	return !c.bad && pass->remembered <= MAX_REMEMBERED;
 }
@@ -152,6 +154,7 @@ struct fde_screen fde_screen(const struct arch *arch, const struct fde *fde, uin
 {
 	struct pass pass = { .arch = arch, .fde = fde, .wanted = vaddr, .vaddr = fde->start };
 
+	pass.result.row_start = fde->start;
 	pass.result.safe = screen_program(&pass, &fde->cie) && screen_program(&pass, &fde->record);
 	if (arch->link != NO_REGISTER)
 		pass.result.unusual |=

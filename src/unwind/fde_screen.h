@@ -9,7 +9,9 @@ struct fde_screen {
 	bool safe;
 	/* Has directives that some assembler turns into wrong SFrame rows. */
 	bool unusual;
-	bool signed_ra; /* at the address asked about */
+	/* Of the row that has the address asked about. */
+	bool signed_ra;
+	uint64_t row_start;
 };
 
 struct fde_screen fde_screen(const struct arch *arch, const struct fde *fde, uint64_t vaddr);

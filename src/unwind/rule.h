@@ -56,6 +56,8 @@ struct rule {
 	uint8_t source; /* enum unwind_source */
 	uint8_t note; /* with RULE_RUNTIME, for frame_pointer_step() */
 	uint8_t other_count, op_count;
+	/* For at least how many bytes before and after its address the same rule holds. */
+	uint16_t bytes_before, bytes_after;
 	/* The other callee-saved registers; and SP, where the caller's is not the CFA. */
 	struct location others[RULE_MAX_OTHERS];
 	struct rule_op ops[RULE_MAX_OPS];

@@ -7,6 +7,8 @@
 /* 8 MiB. A minute of a large compiler asks for about this many; then the cache starts afresh. */
 #define MAX_RULES 32768
 #define CACHE_LINE 64
+#define BLOCK_BYTES 1024
+#define SHORTEST_SHARED_ROW 16
 #define MISSES_PER_CHECK 16
 #define SAMPLE_LIMIT_NS (250 * NS_PER_MS)
 
@@ -62,30 +64,49 @@ static bool has_time(struct rule_cache *cache)
 	return false;
 }
 
+static const struct rule *find_rule(const struct rule_cache *cache, uint64_t hash, uint64_t id,
+				    uint64_t pc, uint8_t mode)
+{
+	hash_index_for_each(&cache->index, hash, item) {
+		const struct cached_rule *entry = &cache->rules[item];
+
+		if (entry->object_id == id && entry->mode == mode &&
+		    (entry->pc - pc <= entry->rule.bytes_before ||
+		     pc - entry->pc <= entry->rule.bytes_after))
+			return &entry->rule;
+	}
+	return NULL;
+}
+
 /* NULL if the sample is out of time. */
 static const struct rule *object_rule(struct rule_cache *cache, struct object *object, uint64_t pc,
 				      uint8_t mode)
 {
 	uint64_t id = object_id(object), hash = hash_pair(id << 8 | mode, pc);
 	struct rule_query query = { object, pc, mode & 1, mode >> 1, &cache->order };
-	struct cached_rule *entry;
+	/* Samples fall all over a function, and most of it is one row. */
+	uint64_t block_hash = hash_pair(~id, pc / BLOCK_BYTES);
+	const struct rule *known = find_rule(cache, hash, id, pc, mode);
 
-	hash_index_for_each(&cache->index, hash, item) {
-		entry = &cache->rules[item];
-		if (entry->pc == pc && entry->object_id == id && entry->mode == mode)
-			return &entry->rule;
-	}
+	if (!known && query.exact)
+		known = find_rule(cache, block_hash, id, pc, mode);
+	if (known)
+		return known;
 	if (!has_time(cache))
 		return NULL;
 	if (cache->rule_count == MAX_RULES)
 		forget_all(cache);
-	/* Without memory for the index, the rule is merely looked up again next time. */
-	(void)hash_index_add(&cache->index, hash, cache->rule_count);
-	entry = &cache->rules[cache->rule_count++];
+
+	struct cached_rule *entry = &cache->rules[cache->rule_count];
+
 	entry->object_id = id;
 	entry->pc = pc;
 	entry->mode = mode;
 	choose_rule(&query, &entry->rule);
+	if (entry->rule.bytes_before + entry->rule.bytes_after >= SHORTEST_SHARED_ROW)
+		hash = block_hash;
+	/* Without memory for the index, the rule is merely looked up again next time. */
+	(void)hash_index_add(&cache->index, hash, cache->rule_count++);
 	return &entry->rule;
 }
 

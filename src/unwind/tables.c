@@ -152,9 +152,14 @@ static bool find_sframe_row(const struct tables *tables, uint64_t vaddr,
 	return !err;
 }
 
-static void convert_sframe_row(const struct sfprof_sframe_row *row, struct rule *out)
+static void convert_sframe_row(const struct sfprof_sframe_row *row, uint64_t vaddr,
+			       struct rule *out)
 {
+	uint64_t into_row =
+		row->flags & SFPROF_SFRAME_REPEATS ? 0 : vaddr - row->function - row->start;
+
 	*out = (struct rule){
+		.bytes_before = (uint16_t)MIN(into_row, UINT16_MAX),
 		.cfa = convert_sframe(row->cfa),
 		.ra = convert_sframe(row->ra),
 		.fp = convert_sframe(row->fp),
@@ -226,12 +231,16 @@ bool tables_raw_rule(struct object *object, enum unwind_source source, uint64_t 
 	bool found = false;
 
 	if (tables && source == SOURCE_SFRAME && find_sframe_row(tables, vaddr, &row)) {
-		convert_sframe_row(&row, out);
+		convert_sframe_row(&row, vaddr, out);
 		found = true;
 	} else if (tables && source == SOURCE_DWARF) {
 		pthread_mutex_lock(&tables->lock);
 		found = find_fde(tables, vaddr, &fde) &&
 			dwarf_rule(tables->arch, &fde, vaddr, out, &end);
+		/* Go writes .debug_frame, and its runtime has addresses that need more than their
+		 * row. */
+		if (found && !fde.in_eh_frame)
+			out->bytes_before = out->bytes_after = 0;
 		pthread_mutex_unlock(&tables->lock);
 	}
 	if (row_end)

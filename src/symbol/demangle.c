@@ -1,6 +1,5 @@
 #include "symbol/demangle.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
@@ -36,18 +35,6 @@ static void put_bytes(const char *bytes, size_t len, void *ctx)
 static void put(struct printer *printer, const char *text)
 {
 	put_bytes(text, strlen(text), printer);
-}
-
-/* libiberty allocates while it prints a non-ASCII identifier: give up at the piece after it. */
-static void put_rust_bytes(const char *bytes, size_t len, void *ctx)
-{
-	struct printer *printer = ctx;
-	size_t room = DEMANGLE_MAX_OUTPUT - printer->len;
-	bool ascii = true;
-
-	for (size_t i = 0; len > room && i < len; i++)
-		ascii &= isascii(bytes[i]);
-	put_bytes(bytes, ascii ? len : room, printer);
 }
 
 static void count_visit(struct printer *printer, unsigned depth)
@@ -261,21 +248,6 @@ static bool print_cxx(struct printer *printer, const char *mangled, bool shorten
 	return printed;
 }
 
-static bool print_rust(struct printer *printer, const char *mangled, bool shorten)
-{
-	printer->len = 0;
-	if (setjmp(printer->give_up))
-		return false;
-	if (!rust_demangle_callback(mangled, shorten ? 0 : CXXFILT_OPTIONS, put_rust_bytes,
-				    printer) ||
-	    printer->len == DEMANGLE_MAX_OUTPUT)
-		return false;
-	printer->text[printer->len] = '\0';
-	if (shorten)
-		printer->len = rust_name_shorten(printer->text);
-	return true;
-}
-
 int demangle(const char *mangled, bool shorten, char **out)
 {
 	struct printer printer;
@@ -284,9 +256,10 @@ int demangle(const char *mangled, bool shorten, char **out)
 	    strlen(mangled) > DEMANGLE_MAX_INPUT)
 		return -EINVAL;
 	/* Rust first: its older mangling is also valid C++. */
-	if (!print_rust(&printer, mangled, shorten) && !print_cxx(&printer, mangled, shorten))
+	printer.len = rust_name_print(mangled, shorten, printer.text);
+	if (!printer.len && !print_cxx(&printer, mangled, shorten))
 		return -EINVAL;
-	if (!printer.len || !printer.text[0])
+	if (!printer.len)
 		return -EINVAL;
 	*out = strndup(printer.text, printer.len);
 	return *out ? 0 : -ENOMEM;

@@ -44,7 +44,7 @@ bool kallsyms_shows_addresses(FILE *file)
 
 static int add(struct kallsyms *kallsyms, struct kallsyms_entry entry, const char *name)
 {
-	size_t bytes = entry.is_code ? strlen(name) + 1 : 0;
+	size_t bytes = strlen(name) + 1;
 
 	if (!strcmp(name, "_stext"))
 		kallsyms->core_start = entry.addr;
@@ -53,10 +53,12 @@ static int add(struct kallsyms *kallsyms, struct kallsyms_entry entry, const cha
 		entry.is_code = false;
 	}
 	entry.text_off = (uint32_t)kallsyms->text.len;
-	if (vec_reserve(&kallsyms->text, kallsyms->text.len + bytes + 1))
-		return -ENOMEM;
-	memcpy(kallsyms->text.at + kallsyms->text.len, name, bytes);
-	kallsyms->text.len += bytes;
+	if (entry.is_code) {
+		if (vec_reserve(&kallsyms->text, kallsyms->text.len + bytes) || !kallsyms->text.at)
+			return -ENOMEM;
+		memcpy(kallsyms->text.at + kallsyms->text.len, name, bytes);
+		kallsyms->text.len += bytes;
+	}
 	return vec_push(&kallsyms->entries, entry);
 }
 

@@ -1,8 +1,86 @@
 #include "symbol/rust_name.h"
 
 #include <ctype.h>
-#include <stdbool.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <string.h>
+
+#include "base/util.h"
+
+#define MAX_CPU_NS (50 * NS_PER_MS) /* real names take microseconds */
+#define PIECES_PER_CLOCK_CHECK 256
+#define MAX_SUSPECT_BINDERS 8
+
+struct output {
+	jmp_buf give_up; /* libiberty has no other way to be stopped */
+	char *text;
+	size_t len, pieces;
+	uint64_t deadline_ns;
+	bool over_limit;
+};
+
+/* Back-references can make libiberty parse much for each little piece that it prints. */
+static bool is_late(struct output *output)
+{
+	if (++output->pieces % PIECES_PER_CLOCK_CHECK)
+		return false;
+
+	uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	if (!output->deadline_ns)
+		output->deadline_ns = now + MAX_CPU_NS;
+	return now > output->deadline_ns;
+}
+
+static void put_piece(const char *bytes, size_t len, void *ctx)
+{
+	struct output *output = ctx;
+
+	output->over_limit |= len > DEMANGLE_MAX_OUTPUT - output->len || is_late(output);
+	if (!output->over_limit) {
+		memcpy(output->text + output->len, bytes, len);
+		output->len += len;
+		return;
+	}
+	/* libiberty holds memory while it prints a non-ASCII identifier: wait for the next piece.
+	 */
+	for (size_t i = 0; i < len; i++)
+		if (!isascii(bytes[i]))
+			return;
+	longjmp(output->give_up, 1);
+}
+
+static bool print(const char *mangled, int options, struct output *output)
+{
+	if (setjmp(output->give_up))
+		return false;
+	return rust_demangle_callback(mangled, options, put_piece, output) && !output->over_limit;
+}
+
+/*
+ * "FG" or "DG" and a number binds that many lifetimes, and libiberty counts through them even where
+ * it prints nothing. The same letters may be part of an identifier or a hash. With the "G" spoilt,
+ * the name still parses only in that case.
+ */
+static bool has_huge_binder(const char *mangled, struct output *output)
+{
+	char probe[DEMANGLE_MAX_INPUT + 1];
+	size_t len = strnlen(mangled, DEMANGLE_MAX_INPUT), suspects = 0;
+
+	*(char *)mempcpy(probe, mangled, len) = '\0';
+	for (char *at = probe; (at = strchr(at + 1, 'G'));) {
+		if ((at[-1] == 'F' || at[-1] == 'D') && isalnum((unsigned char)at[1]) &&
+		    isalnum((unsigned char)at[2])) {
+			*at = '0';
+			suspects++;
+		}
+	}
+
+	bool has = suspects > MAX_SUSPECT_BINDERS || (suspects && !print(probe, 0, output));
+
+	output->len = 0;
+	return has;
+}
 
 static bool is_identifier(char c)
 {
@@ -42,7 +120,7 @@ static size_t unwrap_plain_type(char *name, size_t len)
 	return len - 2;
 }
 
-size_t rust_name_shorten(char *name)
+static size_t drop_arguments(char *name)
 {
 	size_t len = 0;
 
@@ -56,4 +134,15 @@ size_t rust_name_shorten(char *name)
 	}
 	name[len] = '\0';
 	return unwrap_plain_type(name, len);
+}
+
+size_t rust_name_print(const char *mangled, bool shorten, char out[DEMANGLE_MAX_OUTPUT + 1])
+{
+	struct output output = { .text = out };
+
+	if ((!strncmp(mangled, "_R", 2) && has_huge_binder(mangled, &output)) ||
+	    !print(mangled, shorten ? 0 : DMGL_VERBOSE, &output))
+		return 0;
+	out[output.len] = '\0';
+	return shorten ? drop_arguments(out) : output.len;
 }

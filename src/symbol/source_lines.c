@@ -262,7 +262,7 @@ static int visit_unit(Dwarf_Die *unit, const struct wanted *wanted, size_t count
 		      const struct query *query)
 {
 	struct dwarf_scopes scopes = { 0 };
-	uint64_t *vaddrs = calloc(count, sizeof(*vaddrs));
+	uint64_t *vaddrs = calloc(count + 1, sizeof(*vaddrs));
 
 	if (!vaddrs)
 		return -ENOMEM;

@@ -84,8 +84,8 @@ def main(sfprof: str, folder: Path) -> None:
         build(program)
     print(f"{UNITS} units, {program.stat().st_size / 2**20:.0f} MiB with DWARF")
     print(f"{'':26} {'seconds':>8} {'peak MiB':>9} {'inlined frames':>15}")
-    for options in [], ["--inline"], ["--inline", "--lines"]:
-        time_sfprof(sfprof, program, options)
+    for options in "", "--inline", "--inline --lines":
+        time_sfprof(sfprof, program, options.split())
     sys.stdout.flush()
     if shutil.which("perf"):
         time_perf(program)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Program, need_root, need_tool, record
+from harness import ARCH, Program, need_root, need_tool, record
 from naming import GO_STRIPPED, PLAIN, RUST_LEGACY, RUST_V0, TEMPLATES
 from naming import build_id_path, flamegraph_total, functions, split
 
@@ -59,8 +59,8 @@ def test_go_without_symbols():
 @pytest.mark.guest
 def test_vdso():
     profile = record("--", PLAIN, "clock")
-    named = profile.count(lambda frames: {"__vdso_clock_gettime", "__kernel_clock_gettime"} & {*frames})
-    assert named > 0.4 * profile.total, profile
+    name = "__vdso_clock_gettime" if ARCH == "x86_64" else "__kernel_clock_gettime"
+    assert profile.share(name) > 0.4, profile
 
 
 def test_the_summary_says_what_would_give_names(tmp_path):
@@ -75,7 +75,8 @@ def test_the_summary_says_what_would_give_names(tmp_path):
 
 def test_a_debug_file_in_a_container_that_has_ended(tmp_path):
     need_root()
-    split(STATIC, tmp_path / "image/app", build_id_path(STATIC, tmp_path / "image/usr/lib/debug"), link=False)
+    image = tmp_path / "image"
+    split(STATIC, image / "app", build_id_path(STATIC, image / "usr/lib/debug"), link=False)
     (tmp_path / "root").mkdir()
     script = "mount -t tmpfs none root && cp -a image/. root && exec chroot root /app"
     profile = record("--", need_tool("unshare"), "--mount", "sh", "-c", script, cwd=tmp_path)
@@ -111,7 +112,7 @@ def test_hidden_kernel_addresses():
 
 def test_any_thread_name_makes_one_root_frame():
     names = [b"[ET_NET 0]", b"a;b", b"", b"x 1\ny 2", b"\x1b[31mred", b"half \xe2\x82", b"stub 12"]
-    profile = record("--", "sh", "-c", 'exec "$0" ' + " ".join(quoted(name) for name in names), THREADS)
+    profile = record("--", "sh", "-c", 'exec "$0" ' + " ".join(map(quoted, names)), THREADS)
     assert flamegraph_total(profile) == profile.total == profile.stats["samples"]
     assert not re.search(r"[\x00-\x09\x0b-\x1f]", profile.folded)
 

@@ -84,6 +84,7 @@ TEST(crafted_names_stay_raw)
 	expect_refused(repeated("_ZN1Acv", "T_I", 60, "iEEv"));
 	expect_refused(repeated("_R", "Nv", 4000, "C1a1b"));
 	expect_refused("_RINvC1a1fFGzzzzzzzzz_EuE"); /* 62^9 lifetimes */
+	expect_refused("_RNvC1a1fINvC1a1bFGzzzzzzzzz_EuE"); /* and where they are not printed */
 	expect_refused(doubling("_Z1fI", "Evv"));
 	expect_refused(doubling("_Z1fIiEvDpFv", "E"));
 	expect(doubling("_Z1fI", "Evv"), NAMES_SHORT, "f");

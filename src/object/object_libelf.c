@@ -10,10 +10,13 @@
 
 /* Debug sections shrink 3 to 20 times; a bomb shrinks 1,000 times. */
 #define MAX_COMPRESSION_RATIO 64
+#define MAX_TOTAL_BYTES (4 * OBJECT_MAX_COPY_BYTES)
+#define MAX_LIBELF_SECTIONS 65536
 
 struct budget {
 	uint64_t file_bytes; /* honest sections do not overlap, so together they fit in the file */
 	uint64_t inflated_bytes;
+	uint64_t inflation_credit; /* grows with each compressed byte */
 };
 
 static bool spend(uint64_t *left, uint64_t bytes)
@@ -39,14 +42,32 @@ static uint64_t inflated_bytes(struct object *object, const GElf_Shdr *header, c
 	return 0;
 }
 
+static struct budget new_budget(const struct object *object)
+{
+	return (struct budget){ .file_bytes = MIN(object->file_bytes, MAX_TOTAL_BYTES),
+				.inflated_bytes = MAX_TOTAL_BYTES,
+				.inflation_credit = OBJECT_MAX_HOLE_BYTES };
+}
+
+/* It pays first, which also bounds the time spent looking for holes. */
+static bool may_read(struct object *object, uint64_t file_off, uint64_t bytes,
+		     struct budget *budget)
+{
+	return bytes <= OBJECT_MAX_COPY_BYTES && spend(&budget->file_bytes, bytes) &&
+	       !object_check_range(object, file_off, bytes);
+}
+
 static bool is_affordable(struct object *object, const GElf_Shdr *header, const char *name,
 			  struct budget *budget)
 {
-	if (object_check_range(object, header->sh_offset, header->sh_size) ||
-	    !spend(&budget->file_bytes, header->sh_size))
+	if (!may_read(object, header->sh_offset, header->sh_size, budget))
 		return false;
 	uint64_t inflated = inflated_bytes(object, header, name);
-	return inflated <= OBJECT_MAX_COPY_BYTES && spend(&budget->inflated_bytes, inflated);
+	if (!inflated)
+		return true;
+	budget->inflation_credit += MAX_COMPRESSION_RATIO * header->sh_size;
+	return inflated <= OBJECT_MAX_COPY_BYTES && spend(&budget->inflation_credit, inflated) &&
+	       spend(&budget->inflated_bytes, inflated);
 }
 
 /* A program's own data may be huge or sparse, and nobody asks libelf for it. */
@@ -60,15 +81,7 @@ static bool hide_costly_sections(struct object *object, Elf *elf)
 {
 	size_t count;
 	const struct object_section *sections = object_sections(object, &count);
-	struct budget budget = { .file_bytes = object->file_bytes };
-
-	budget.inflated_bytes = OBJECT_MAX_HOLE_BYTES;
-	for (size_t i = 0; i < count; i++) {
-		if (sections[i].type != SHT_NOBITS && !(sections[i].flags & SHF_ALLOC) &&
-		    !object_check_range(object, sections[i].file_off, sections[i].bytes))
-			budget.inflated_bytes += MAX_COMPRESSION_RATIO * sections[i].bytes;
-	}
-	budget.inflated_bytes = MIN(budget.inflated_bytes, 4 * OBJECT_MAX_COPY_BYTES);
+	struct budget budget = new_budget(object);
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		size_t index = elf_ndxscn(section);
@@ -94,17 +107,20 @@ static bool hide_costly_sections(struct object *object, Elf *elf)
 
 static bool hide_costly_segments(struct object *object, Elf *elf)
 {
+	struct budget budget = new_budget(object);
+	/* Without a section to bound .eh_frame, libdw reads the whole file. */
+	bool can_bound_eh_frame = object_section(object, ".eh_frame") ||
+				  !object_check_range(object, 0, object->file_bytes);
+
 	for (int i = 0; i < (int)object->segment_count; i++) {
 		GElf_Phdr header;
 
 		if (!gelf_getphdr(elf, i, &header))
 			return false;
-		/* Without section headers to bound .eh_frame, libdw reads the whole file. */
-		bool whole_file =
-			header.p_type == PT_GNU_EH_FRAME && !object_section(object, ".eh_frame");
-		if (header.p_type == PT_LOAD ||
-		    !(object_check_range(object, header.p_offset, header.p_filesz) ||
-		      (whole_file && object_check_range(object, 0, object->file_bytes))))
+		bool is_read = header.p_type == PT_NOTE || header.p_type == PT_DYNAMIC ||
+			       header.p_type == PT_GNU_EH_FRAME;
+		if (!is_read || (may_read(object, header.p_offset, header.p_filesz, &budget) &&
+				 (header.p_type != PT_GNU_EH_FRAME || can_bound_eh_frame)))
 			continue;
 		header.p_type = PT_NULL;
 		if (!gelf_update_phdr(elf, i, &header))
@@ -120,7 +136,7 @@ static bool has_too_many_sections(struct object *object)
 
 	return !object->header.e_shnum && object->header.e_shoff &&
 	       !object_pread(object, object->header.e_shoff, &first, sizeof(first)) &&
-	       first.sh_size > object->section_count;
+	       first.sh_size > MIN(object->section_count, MAX_LIBELF_SECTIONS);
 }
 
 static void start_libelf(void)

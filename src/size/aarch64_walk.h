@@ -49,6 +49,8 @@ struct walk {
 	struct u64map reloaded; /* the keys of the frame slots that are ever loaded */
 	VEC(struct frame_store) frame_stores;
 	refs *out;
+	size_t ref_budget; /* past this many, which no real code reaches, paths end where they join
+			    */
 	int err;
 };
 

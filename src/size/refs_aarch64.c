@@ -163,7 +163,7 @@ static void follow_path(struct walk *w)
 		w->visited[w->now.at] = true;
 		w->now.at = step(w, true);
 	}
-	if (!keep_news(&w->now))
+	if (!keep_news(&w->now) || w->out->len >= w->ref_budget)
 		return;
 	for (int i = 0; i < MAX_STEPS_PAST_JOIN && w->now.at < w->count; i++)
 		w->now.at = step(w, false);
@@ -196,7 +196,8 @@ static int scan(const struct image *image, const struct image_section *section, 
 			  .addr = addr,
 			  .count = bytes / 4,
 			  .visited = calloc(bytes / 4 + 1, sizeof(bool)),
-			  .out = out };
+			  .out = out,
+			  .ref_budget = out->len + bytes };
 
 	if (!w.visited)
 		return -ENOMEM;

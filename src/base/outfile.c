@@ -45,6 +45,8 @@ static const char *remedy(int err)
 		return "make room, or write to another disk";
 	case EPIPE:
 		return "the program that was reading it has ended";
+	case EBUSY:
+		return "a file that is mounted cannot be replaced, so mount its directory";
 	case EMFILE:
 		return "raise the limit with 'ulimit -n'";
 	default:
@@ -97,13 +99,14 @@ static int move_to(struct outfile *file, const char *path)
 	return 0;
 }
 
-/* As with fs.protected_symlinks: a stranger's link in a place like /tmp must not steer us. */
-static bool is_planted(const struct outfile *file, const struct stat *link)
+/* As with fs.protected_symlinks: what a stranger put in a place like /tmp must not steer us. */
+static bool is_planted(const struct outfile *file, const struct stat *entry)
 {
 	struct stat dir;
 
-	return fstat(file->dir, &dir) || ((dir.st_mode & S_ISVTX) && (dir.st_mode & S_IWOTH) &&
-					  link->st_uid != geteuid() && link->st_uid != dir.st_uid);
+	return fstat(file->dir, &dir) ||
+	       ((dir.st_mode & S_ISVTX) && (dir.st_mode & S_IWOTH) && entry->st_uid != geteuid() &&
+		entry->st_uid != dir.st_uid);
 }
 
 static bool is_in_proc(const struct outfile *file)
@@ -165,10 +168,29 @@ static void take_on_access(int fd, const struct stat *st)
 	fchmod(fd, st->st_mode & ACCESSPERMS);
 }
 
+/* Finds now what would make the rename fail at the end, when the profile could not be had again. */
+static int check_replaceable(const struct outfile *file, const struct stat *old)
+{
+	struct statx extra;
+	struct stat dir;
+	uid_t me = geteuid();
+
+	if (faccessat(file->dir, file->name, W_OK, AT_EACCESS) || fstat(file->dir, &dir))
+		return -errno;
+	if ((dir.st_mode & S_ISVTX) && me != 0 && me != old->st_uid && me != dir.st_uid)
+		return -EPERM;
+	if (!statx(file->dir, file->name, 0, 0, &extra) &&
+	    (extra.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+		return -EBUSY;
+	return 0;
+}
+
 static int open_nameless(struct outfile *file, mode_t mode, const struct stat *old)
 {
-	if (old->st_mode && faccessat(file->dir, file->name, W_OK, AT_EACCESS))
-		return -errno;
+	int err = old->st_mode ? check_replaceable(file, old) : 0;
+
+	if (err)
+		return err;
 	file->fd = openat(file->dir, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
 	if (file->fd < 0) { /* NFS, for one, has no O_TMPFILE */
 		char spare[SPARE_NAME_BYTES];
@@ -179,7 +201,7 @@ static int open_nameless(struct outfile *file, mode_t mode, const struct stat *o
 			return -errno;
 		unlinkat(file->dir, spare, 0);
 	}
-	if (old->st_mode)
+	if (old->st_mode && !is_planted(file, old))
 		take_on_access(file->fd, old);
 	return 0;
 }

@@ -48,6 +48,7 @@ static int add_entry(struct writer *writer, uint32_t frame_id, uint32_t callee, 
 	hash_index_for_each(&writer->index, hash, at) {
 		struct entry *known = &writer->entries.at[at];
 
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): indexed, so it is there */
 		if (known->function == frame->function && known->line == line &&
 		    known->callee == callee) {
 			known->cost += cost;

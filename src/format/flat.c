@@ -72,8 +72,9 @@ static int visit(const struct summing *summing, enum grouping grouping, uint32_t
 			frame->function, node);
 }
 
-/* Nodes come in order, but their frames and rows do not. */
-static void prefetch(const struct summing *summing, enum grouping grouping, uint32_t node)
+/* Nodes come in order, but their frames and rows do not. Not inlined, gcc drops it as idle. */
+static inline __attribute__((always_inline)) void prefetch(const struct summing *summing,
+							   enum grouping grouping, uint32_t node)
 {
 	const struct calltree *tree = summing->tree;
 	uint32_t far = tree->nodes[node + 2 * LOOK_AHEAD].frame;

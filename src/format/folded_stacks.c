@@ -76,7 +76,8 @@ static int enter(struct folded_stacks *store, struct span run, uint32_t *node)
  * Finding a run takes three loads, each waiting for the last, and with many names each misses the
  * cache. Starting them for a whole batch, step by step, lets the misses overlap.
  */
-static void prefetch(const struct folded_stacks *store, const struct span *runs, size_t count)
+static inline __attribute__((always_inline)) void prefetch(const struct folded_stacks *store,
+							   const struct span *runs, size_t count)
 {
 	const struct string_pool *pool = &store->named->strings;
 	uint32_t hashes[BATCH], ids[BATCH];

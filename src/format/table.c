@@ -61,10 +61,15 @@ static void write_rows(const struct report *report, flat_table *rows, const char
 
 	fputc('\n', options->layout.out);
 	layout_row(&options->layout, columns, ARRAY_LEN(columns), NULL);
-	for (size_t i = 0; i < MIN(rows->len, options->most_rows); i++)
+	for (size_t i = 0; i < MIN(rows->len, options->most_rows); i++) {
+		if (i + 2 < rows->len) {
+			__builtin_prefetch(&tree->frames.at[rows->at[i + 2].frame]);
+			__builtin_prefetch(tree->frames.at[rows->at[i + 1].frame].name);
+		}
 		write_row(report, columns, &rows->at[i],
 			  of_libraries ? table_library(tree, &rows->at[i])
 				       : tree->frames.at[rows->at[i].frame].name);
+	}
 	table_end(rows, options);
 }
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import SFPROF, need_root, sfprof
+from harness import SFPROF, need_root, need_tool, sfprof
 
 LINES = "".join(sorted(f"main;f{n} 1\n" for n in range(20_000)))
 FORMATS = ["folded", "pprof", "html", "callgrind", "text"]
@@ -77,6 +77,44 @@ def test_a_strangers_link_in_a_shared_folder_is_not_followed(tmp_path):
     os.lchown(tmp_path / "p.folded", 1234, 1234)
     assert "Permission denied" in write(tmp_path / "p.folded", status=1).stderr
     assert (tmp_path / "precious").read_text() == "kept"
+
+
+def test_a_strangers_file_in_a_shared_folder_lends_no_access(tmp_path):
+    need_root()
+    tmp_path.chmod(0o1777)
+    path = tmp_path / "p.folded"
+    path.touch(0o644)
+    os.chown(path, 1234, 1234)
+    write(path, umask=0o077)
+    assert (path.stat().st_uid, stat.S_IMODE(path.stat().st_mode)) == (0, 0o600)
+
+
+def with_own_mounts(script, folder):
+    """Runs a shell script in which `report` writes LINES to the file p.folded."""
+    need_root()
+    report = 'report() { "$0" report - -o p.folded 2>&1; }\n'
+    command = [need_tool("unshare"), "--mount", "sh", "-c", report + script, SFPROF]
+    return subprocess.run(command, input=LINES, cwd=folder, stdout=subprocess.PIPE, text=True,
+                          timeout=120).stdout
+
+
+def test_full_file_system_keeps_the_old_file(tmp_path):
+    said = with_own_mounts(
+        'mount -t tmpfs -o size=64k small . && cd "$PWD" && echo old >p.folded; report; '
+        "ls -A; cat p.folded", tmp_path)
+    assert "No space left" in said and said.endswith("\np.folded\nold\n")
+
+
+def test_a_mounted_file_is_refused_at_the_start(tmp_path):
+    said = with_own_mounts("touch p.folded && mount --bind p.folded p.folded && report; wc -l",
+                           tmp_path)
+    assert said.endswith("mount its directory\n20000\n")
+
+
+def test_without_links_to_descriptors(tmp_path):
+    """The nameless file cannot be linked in, as on NFS, so it is copied."""
+    with_own_mounts('mount -t tmpfs empty /proc/$$/fd && exec "$0" report - -o p.folded', tmp_path)
+    assert os.listdir(tmp_path) == ["p.folded"] and (tmp_path / "p.folded").read_text() == LINES
 
 
 def test_pipes_and_descriptors_are_written_in_place(tmp_path):

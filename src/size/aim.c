@@ -49,7 +49,7 @@ static void aim_ref(const struct image *image, const pieces *variables, struct r
 			ref->kind = REF_DROPPED;
 	} else if (!next || next->section != ref->section) {
 		return;
-	} else if (piece_at(variables, ref->addr) != NO_INDEX) {
+	} else if (before && ref->addr - before->addr < before->bytes) {
 		/* Nobody indexes from the last element of an array. */
 		if (ref->kind == REF_INDEXED && ref->addr != before->addr &&
 		    next->addr - ref->addr <= ref->width)

@@ -76,16 +76,17 @@ static int collect_starts(const struct image *image, const unwind_entries *entri
 /* A part of unknown size is left with 0 bytes. */
 static int add_part(const struct image *image, const struct start *start, struct functions *out)
 {
-	struct code_part *last = out->parts.len ? &out->parts.at[out->parts.len - 1] : NULL;
+	struct code_part none = { 0 };
+	struct code_part *last = out->parts.len ? &out->parts.at[out->parts.len - 1] : &none;
 	uint64_t bytes =
 		MIN(start->bytes, section_end(&image->sections.at[start->section]) - start->addr);
 
-	if (last && last->addr == start->addr) {
+	if (out->parts.len && last->addr == start->addr) {
 		if (!last->bytes || start->symbol != NO_INDEX)
 			last->bytes = MAX(last->bytes, bytes);
 		return 0;
 	}
-	if (last && start->addr < last->addr + last->bytes) {
+	if (start->addr < last->addr + last->bytes) {
 		if (start->symbol == NO_INDEX || (!bytes && last->symbol != NO_INDEX))
 			return 0;
 		/* A second entry point takes the rest, so that no byte counts twice. */

@@ -166,13 +166,13 @@ static uint64_t make_up_addr(struct unit *unit, uint64_t bytes, uint64_t align)
 static int push_section(struct unit *unit, struct image_section section)
 {
 	struct image *image = unit->image;
-	const struct image_section *last =
-		image->sections.len ? &image->sections.at[image->sections.len - 1] : NULL;
+	size_t count = image->sections.len;
+	uint64_t last_end = count ? section_end(&image->sections.at[count - 1]) : 0;
 	int err = 0;
 
 	if (section.bytes > MAX_SECTION_BYTES || image->sections.len >= IMAGE_MAX_ITEMS)
 		err = -EFBIG;
-	else if (section_end(&section) < section.addr || (last && section.addr < section_end(last)))
+	else if (section_end(&section) < section.addr || section.addr < last_end)
 		err = -EBADMSG;
 	if (!err)
 		err = vec_push(&image->sections, section);

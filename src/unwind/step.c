@@ -174,7 +174,8 @@ enum stop walk_enter(struct walk *walk, const struct regs *caller, bool exact, b
 	/* A frame that was interrupted may have put nothing on the stack yet. */
 	bool leads_up = caller_sp >= sp && (caller_sp - sp >= 8 || (walk->exact && !exact));
 
-	if (!span && !walk->exact)
+	/* Off the copies only the registers of an interrupted frame can lead on, to its caller. */
+	if (!span && (!walk->exact || exact))
 		return STOP_OTHER_STACK;
 	if (!leads_up && (!may_jump || ++walk->jumps > MAX_JUMPS))
 		return STOP_BAD_FRAME;

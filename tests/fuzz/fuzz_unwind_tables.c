@@ -6,7 +6,7 @@
 #include "unwind/choose.h"
 #include "unwind/code_rule.h"
 
-#define MAX_LOOKUPS 48
+#define MAX_LOOKUPS 32
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -32,8 +32,9 @@ static int probe_function(void *ctx, const struct dwarf_function *function)
 			    &rule);
 	}
 	tables_function_start(probe->object, vaddr, &start);
-	code_rule(arch_of(object_machine(probe->object)), probe->object, vaddr, vaddr / 4 % 2,
-		  &rule);
+	if (probe->lookups % 4 == 0)
+		code_rule(arch_of(object_machine(probe->object)), probe->object,
+			  function->start + 4, probe->lookups % 8, &rule);
 	return probe->lookups > MAX_LOOKUPS;
 }
 

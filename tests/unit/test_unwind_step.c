@@ -162,11 +162,22 @@ TEST(a_signal_frame_that_leads_to_itself_ends)
 	assert_true(walk.exact);
 }
 
+TEST(signal_rules_do_not_climb_off_the_copy_for_ever)
+{
+	struct walk walk = start_walk(0, false, true);
+	struct rule rule = { .cfa = VALUE(HOST_SP, 8),
+			     .ra = VALUE(HOST_FP, 0),
+			     .flags = RULE_SIGNAL };
+
+	assert_int_equal(walk_step(&walk, &rule), STOP_OTHER_STACK);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(steps_give_the_callers_registers),
 		cmocka_unit_test(stops_say_why),
+		cmocka_unit_test(signal_rules_do_not_climb_off_the_copy_for_ever),
 		cmocka_unit_test(saved_registers_last_only_through_rules_that_know_of_them),
 		cmocka_unit_test(a_register_saved_in_the_red_zone_is_read_from_there),
 		cmocka_unit_test(a_signal_frame_that_leads_to_itself_ends),

@@ -14,9 +14,10 @@ static inline bool words_are_32_bit(const uint64_t *words)
 	return words[WORD_PSTATE] & aarch32_mode;
 }
 
-static inline bool words_in_syscall(const uint64_t *words)
+/* The system call that the thread is in; negative if none. */
+static inline int32_t words_syscall(const uint64_t *words)
 {
-	return (int32_t)words[WORD_SYSCALL] >= 0;
+	return (int32_t)words[WORD_SYSCALL];
 }
 
 static inline void words_from_perf(uint64_t words[RECORD_REGS], const uint64_t *perf_regs,

@@ -12,9 +12,10 @@ static inline bool words_are_32_bit(const uint64_t *words)
 	return (uint16_t)words[WORD_CS] != user_cs && (uint16_t)words[WORD_CS] != xen_user_cs;
 }
 
-static inline bool words_in_syscall(const uint64_t *words)
+/* The system call that the thread is in; negative if none. */
+static inline int32_t words_syscall(const uint64_t *words)
 {
-	return (int32_t)words[WORD_ORIG_AX] >= 0;
+	return (int32_t)words[WORD_ORIG_AX];
 }
 
 static inline void words_from_perf(uint64_t words[RECORD_REGS], const uint64_t *perf_regs,

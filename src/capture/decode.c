@@ -1,5 +1,6 @@
 #include "capture/decode.h"
 
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 #include "base/cursor.h"
@@ -67,8 +68,11 @@ bool decode_sideband(const void *record, size_t len, struct sideband_record *out
 
 static void decode_regs(struct sample *sample, const uint64_t *words)
 {
+	int32_t syscall = sample->in_kernel ? words_syscall(words) : -1;
+
 	regs_from_kernel(&sample->user.regs, words);
-	sample->user.in_syscall = sample->in_kernel && words_in_syscall(words);
+	sample->user.in_syscall = syscall >= 0;
+	sample->in_exec = syscall == SYS_execve || syscall == SYS_execveat;
 	sample->user.tid = sample->head.tid;
 }
 

@@ -10,7 +10,7 @@ struct sample {
 	enum user_context context;
 	const char *thread, *process; /* COMM_BYTES each, perhaps with no NUL; NULL if not known */
 	uint64_t cgroup_id; /* 0 if not known */
-	bool in_kernel;
+	bool in_kernel, in_exec;
 	const uint64_t *kernel; /* leaf first */
 	size_t kernel_depth;
 	bool top_guessed; /* a larger guess at the stack's top would have copied more */

@@ -1,0 +1,61 @@
+"""A target cannot crash or hang sfprof. Its mischief costs only its own frames."""
+
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+from harness import SFPROF, Profile, Program, need_root
+from targets import BUSY, FIRST_LIBRARY, recording, whole_in
+
+HOSTILE = Program("hostile", "hostile.c", arch="x86_64")
+pytestmark = pytest.mark.x86_only
+
+
+def under_caps(*args):
+    """Records with at most 256 MiB of data and 30 s of CPU time."""
+    need_root()
+    caps = ["prlimit", f"--data={256 << 20}", "--cpu=30"]
+    command = [*caps, SFPROF, "record", "--", HOSTILE, *args]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    profile = Profile(done.stdout, stderr=done.stderr)
+    assert whole_in(profile, "work") > 300, profile
+    assert len(done.stderr.splitlines()) <= 7, done.stderr
+    return profile
+
+
+@pytest.mark.parametrize("scene", ["frame-loop", "wild-stacks"])
+def test_stack_that_makes_no_sense_is_marked(scene):
+    profile = under_caps(scene)
+    generated = {frames: n for frames, n in profile.stacks.items() if "[unknown]" in frames}
+    assert sum(generated.values()) > 20, profile
+    for frames in generated:
+        assert frames[1] == "[truncated]" and frames.count("[unknown]") <= 2, frames
+
+
+def test_sixty_thousand_mappings():
+    assert under_caps("many-mappings").count("mmap") > 0
+
+
+def test_fork_storm():
+    assert under_caps("fork-storm").complete >= 0.99
+
+
+@pytest.mark.parametrize("scene", ["truncate", "rewrite"])
+def test_library_spoilt_while_mapped(tmp_path, scene):
+    library = shutil.copy(FIRST_LIBRARY, tmp_path / "libspoilt.so")
+    profile = under_caps(scene, library)
+    assert profile.count(lambda frames: "libspoilt" in frames[-1] or "first_work" in frames) > 5
+    assert sum(str(library) in line for line in profile.stderr.splitlines()) == 1
+
+
+def test_stopped_it_counts_what_it_loses():
+    with recording("-F", 4999, "--", BUSY, 3) as run:
+        run.process.send_signal(signal.SIGSTOP)
+        time.sleep(2)
+        run.process.send_signal(signal.SIGCONT)
+        profile = run.finish()
+    assert profile.stats["samples"] + profile.stats["lost"] == pytest.approx(3 * 4999, rel=0.1)
+    assert profile.total == profile.stats["samples"] and profile.complete >= 0.99

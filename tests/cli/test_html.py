@@ -2,9 +2,10 @@
 
 import colorsys
 import importlib.util
+import re
 
 import pytest
-from harness import need_tool, sfprof, skip
+from harness import DATA, need_tool, sfprof, skip
 
 ROW_PX = 20
 
@@ -36,6 +37,9 @@ class Page:
         inputs = [self.folder / f"{i}.folded" for i in range(len(profiles))]
         for path, text in zip(inputs, profiles):
             path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        self.open_files(*inputs, options=options)
+
+    def open_files(self, *inputs, options=()):
         self.path = self.folder / "page.html"
         sfprof("diff" if len(inputs) == 2 else "report", "-o", self.path, *options, *inputs)
         self.browser.get(self.path.as_uri())
@@ -132,6 +136,30 @@ def test_header_and_tooltip(page):
     )
     assert page.at(4, 95) == "sys_write" and page.text("#tooltip p") == "kernel"
     assert page.at(4, 65) is None
+
+
+def test_a_recording_shows_its_command_time_and_libraries(page):
+    page.open_files(DATA / "profiles/0.1.0-wall.pb.gz")
+    assert page.text("#command") == "./every_frame"
+    assert page.text("#facts") == "1.42 s elapsed 2.65 s wall time 893 samples 100% complete"
+    page.search('"demo::read_zeros"')
+    page.press("n", "DOWN", "DOWN")
+    assert page.text("#tooltip p") == "libc.so.6 · user"
+    assert page.text("#status") == "read: 27.9%, 740 ms"
+
+
+@pytest.mark.parametrize("name", ["cpu", "cut", "faults", "wall"])
+def test_the_table_agrees_with_the_text_report(page, name):
+    saved = DATA / f"profiles/0.1.0-{name}.pb.gz"
+    page.open_files(saved)
+    page.press("f")
+    shares = [float(re.match(r"<?([\d.]+)%", cell)[1]) for cell in page.texts("td.figure")]
+    shown = dict(zip(page.texts("td.name"), zip(shares[::2], shares[1::2])))
+    functions = sfprof("report", saved).stdout.split("\n\n")[1]
+    rows = re.findall(r"^ *([\d.]+)% .* ([\d.]+)% .*  (.+)$", functions, re.MULTILINE)
+    assert len(rows) > 5
+    for own, total, function in rows:
+        assert shown[function] == pytest.approx((float(own), float(total)), abs=0.06), function
 
 
 def test_a_filtered_graph_says_so(page):

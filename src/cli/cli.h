@@ -19,6 +19,8 @@ void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
 #define cli_fail(...) (cli_say(__VA_ARGS__), 1)
 #define cli_misuse(...) (cli_say(__VA_ARGS__), EXIT_USAGE)
 #define cli_out_of_memory() cli_fail("out of memory: free some, or try with less")
+/* Until it is called with NULL, cli_say() passes its text to `diag`, which is borrowed. */
+void cli_divert(const struct diag *diag);
 /* Shows a line that the next one replaces, if stderr is a terminal. NULL removes it. */
 void cli_progress(const char *text);
 

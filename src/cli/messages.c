@@ -9,7 +9,16 @@
 
 #define ERASE_LINE "\r\033[K"
 
-static bool progress_shown; /* guarded by stderr's lock */
+/* Guarded by stderr's lock. */
+static bool progress_shown;
+static const struct diag *diverted;
+
+void cli_divert(const struct diag *diag)
+{
+	flockfile(stderr);
+	diverted = diag;
+	funlockfile(stderr);
+}
 
 void cli_say(const char *format, ...)
 {
@@ -21,7 +30,10 @@ void cli_say(const char *format, ...)
 	va_end(args);
 	text_clean(line, strlen(line));
 	flockfile(stderr);
-	fprintf(stderr, "%ssfprof: %s\n", progress_shown ? ERASE_LINE : "", line);
+	if (diverted)
+		diag_warn(diverted, "%s", line);
+	else
+		fprintf(stderr, "%ssfprof: %s\n", progress_shown ? ERASE_LINE : "", line);
 	progress_shown = false;
 	funlockfile(stderr);
 }

@@ -2,7 +2,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -82,6 +81,15 @@ struct top {
 	struct screen_facts facts;
 	bool quitting; /* on request, or because the terminal is gone */
 };
+
+static void keep_message(void *ctx, const char *text)
+{
+	struct warnings *warnings = ctx;
+
+	pthread_mutex_lock(&warnings->lock);
+	error_format(&warnings->latest, "%s", text);
+	pthread_mutex_unlock(&warnings->lock);
+}
 
 static void keep_warning(void *ctx, const char *text)
 {
@@ -178,26 +186,6 @@ static void save(struct top *top)
 	output_free(output);
 }
 
-/* What saving says on stderr would be lost under the screen, so it becomes the message. */
-static void save_quietly(struct top *top)
-{
-	int real_stderr = dup(STDERR_FILENO), caught = memfd_create("stderr", MFD_CLOEXEC);
-	char said[sizeof(top->view.message)] = "";
-
-	if (real_stderr >= 0 && caught >= 0 && dup2(caught, STDERR_FILENO) >= 0) {
-		save(top);
-		dup2(real_stderr, STDERR_FILENO);
-		if (pread(caught, said, sizeof(said) - 1, 0) > 0)
-			view_say(&top->view, "%.*s", (int)strcspn(said, "\n"), said);
-	} else {
-		view_say(&top->view, "cannot save: %s", strerror(errno));
-	}
-	if (real_stderr >= 0)
-		close(real_stderr);
-	if (caught >= 0)
-		close(caught);
-}
-
 static void suggest_path(struct view *view)
 {
 	time_t now = time(NULL);
@@ -231,7 +219,7 @@ static int handle_keys(struct top *top)
 		if (request == VIEW_QUIT)
 			break;
 		if (request == VIEW_SAVE)
-			save_quietly(top);
+			save(top);
 		if (request == VIEW_FORGET)
 			err = forget(top);
 		if (!err)
@@ -277,8 +265,11 @@ static int show(struct top *top)
 
 	if (terminal_open(&error))
 		return cli_fail("%s", error.text);
+	/* What is said on stderr would be lost under the screen. */
+	cli_divert(&(struct diag){ keep_message, &top->warnings });
 	int err = watch(top);
 
+	cli_divert(NULL);
 	terminal_close();
 	return err ? cli_fail("cannot go on: %s", strerror(-err)) : 0;
 }

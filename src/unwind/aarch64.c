@@ -88,6 +88,16 @@ static bool is_plt_body(uint32_t instruction)
 	       instruction == BTI_C || instruction == 0xd503219f; /* autia1716 */
 }
 
+/* glibc's __wrap_main, a jump that follows the two calls of _start and shares its CFI. */
+static bool in_main_wrapper(const uint8_t *pc)
+{
+	int jump = word(pc, 0) == NOP || word(pc, 0) == BTI_C;
+	uint32_t first = word(pc, jump - 1);
+
+	return word(pc, jump) >> 26 == 5 && (first == NOP || first == BTI_C) &&
+	       word(pc, jump - 2) >> 26 == 0x25 && word(pc, jump - 3) >> 26 == 0x25;
+}
+
 /* Stubs leave SP and x30 alone, but for the first, which pushes two words for the resolver. */
 static bool plt_rule(struct object *object, uint64_t vaddr, struct rule *out)
 {
@@ -97,6 +107,10 @@ static bool plt_rule(struct object *object, uint64_t vaddr, struct rule *out)
 	int last = 0, first = -1;
 
 	code_window_read(&window, object, vaddr);
+	if (in_main_wrapper(pc)) {
+		*out = arch_aarch64.entry_rule;
+		return true;
+	}
 	while (last < 6 && (is_plt_body(word(pc, last)) || word(pc, last) == push))
 		last++;
 	if (word(pc, last) != jump || !is_plt_body(word(pc, last - 1)))

@@ -49,7 +49,7 @@ struct arch {
 	bool (*is_new_thread)(const uint64_t *regs);
 	/* Whether this is how programs and loaders begin, and no function does. */
 	bool (*is_program_start)(const uint8_t *pc);
-	/* Reads the rule off the code, if that is a PLT stub. */
+	/* Reads the rule off the code, if that is a PLT stub or another that only jumps on. */
 	bool (*plt_rule)(struct object *object, uint64_t vaddr, struct rule *out);
 	/* `code` has INSTRUCTION_MAX_BYTES. */
 	void (*decode)(const uint8_t *code, struct instruction *out);

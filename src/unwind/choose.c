@@ -75,8 +75,12 @@ static void find_rule(const struct rule_query *query, struct rule *out)
 	if (query->strategy == STRATEGY_AS_ORDERED && fp_comes_first(query->order) &&
 	    rule_from_code(query, out) && out->source == SOURCE_FP)
 		return;
-	if (table_rule(query, query->pc - !query->exact, out))
+	if (table_rule(query, query->pc - !query->exact, out)) {
+		/* A stub that was called is no root, whatever function's CFI it lies in. */
+		if (query->exact && (out->flags & RULE_ROOT))
+			ARCH_HOST->plt_rule(query->object, query->pc, out);
 		return;
+	}
 	if (code_in_program_start(ARCH_HOST, query->object, query->pc, query->exact))
 		*out = (struct rule){ .flags = RULE_ROOT, .source = SOURCE_CODE };
 	else if (!rule_from_code(query, out))

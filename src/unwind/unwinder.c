@@ -149,6 +149,11 @@ static bool add_frame(struct attempt *attempt, struct frame frame)
 /* Only the program's arguments lie above the SP that it started with. */
 static bool at_top_of_stack(const struct walk *walk)
 {
+	unsigned link = ARCH_HOST->link;
+
+	/* Where calls leave SP alone, the first function called starts there too. */
+	if (walk->exact && walk_knows(walk, link) && walk->regs.r[link])
+		return false;
 	return walk->state->start_stack && walk->regs.r[HOST_SP] == walk->state->start_stack;
 }
 

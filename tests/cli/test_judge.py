@@ -10,7 +10,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import ARCH, CROSS, IN_GUEST, TOP, Program, need_tool
+from harness import ARCH, CROSS, TOP, Program, need_tool
 
 DEFAULT = "sframe,dwarf,fp"
 SFRAME = "-Wa,--gsframe"
@@ -34,9 +34,9 @@ def judged(name, flags, compiler="gcc", **options):
     return Program(f"judged-{name}", "judged.c", f"{flags} -lm -pthread", compiler, **options)
 
 
-def judge(command, orders=(DEFAULT,)):
+def judge(command, orders=(DEFAULT,), options=()):
     """Returns the score of each order of sources, having checked that no stack was wrong."""
-    options = [word for order in orders for word in ("-u", order)]
+    options = [*options, *(word for order in orders for word in ("-u", order))]
     done = subprocess.run(
         [JUDGE, *options, "-s", "251", "--", *command], capture_output=True, text=True, timeout=900
     )
@@ -60,18 +60,11 @@ WITH_SFRAME = {
 }
 
 
-@pytest.mark.parametrize(
-    "compiler",
-    [
-        pytest.param("gcc", marks=pytest.mark.guest),
-        pytest.param("clang", marks=pytest.mark.x86_only),
-    ],
-)
+@pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=pytest.mark.x86_only)])
 def test_each_source_from_the_loader_to_exit(compiler):
-    rounds, least = (1, 50_000) if IN_GUEST else (13, 250_000)
     orders = (DEFAULT, "sframe", "dwarf", "sframe,fp")
-    scores = judge([WITH_SFRAME[compiler], str(rounds)], orders)
-    assert scores[DEFAULT]["walks"] >= least
+    scores = judge([WITH_SFRAME[compiler], "14"], orders)
+    assert scores[DEFAULT]["walks"] >= 250_000
     assert scores[DEFAULT]["share"] >= 0.9999
     assert scores[DEFAULT]["sframe"] > 0 and scores[DEFAULT]["dwarf"] > 0
     assert scores["dwarf"]["share"] >= 0.98 and scores["dwarf"]["sframe"] == 0
@@ -91,12 +84,19 @@ STATIC = {
 }
 
 
-@pytest.mark.guest
 @pytest.mark.parametrize("build", STATIC)
 def test_static_builds(build):
-    score = judge([STATIC[build], "1" if IN_GUEST else "4"])[DEFAULT]
-    assert score["walks"] >= (10_000 if IN_GUEST else 50_000)
+    score = judge([STATIC[build], "4"])[DEFAULT]
+    assert score["walks"] >= 50_000
     assert score["share"] >= (0.99 if build.startswith("no-tables") else 0.999)
+
+
+@pytest.mark.guest
+@pytest.mark.arm64_only
+@pytest.mark.parametrize("program", [WITH_SFRAME["gcc"], STATIC["no-tables"]], ids=["lazy", "bare"])
+def test_few_enough_instructions_for_an_emulator(program):
+    scores = judge([program, "1", "in a thread"], (DEFAULT, "sframe", "dwarf"), ["-t"])
+    assert scores[DEFAULT]["walks"] >= 5_000 and scores[DEFAULT]["share"] >= 0.99
 
 
 MUSL = judged("musl", "-O2 -static", "musl-gcc", arch="x86_64")

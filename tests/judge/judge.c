@@ -14,10 +14,11 @@
 #include "verdict.h"
 
 #define USAGE                                                                                      \
-	"usage: judge [-u SOURCES]... [-n STEPS] [-s STEPS] [-c] -- COMMAND...\n"                  \
+	"usage: judge [-u SOURCES]... [-n STEPS] [-s STEPS] [-t] [-c] -- COMMAND...\n"             \
 	"  -u  judge this order of sources, such as sframe,dwarf\n"                                \
 	"  -n  stop after so many instructions\n"                                                  \
 	"  -s  send SIGUSR1 every so many instructions, if the command takes it\n"                 \
+	"  -t  step only the threads that it starts\n"                                             \
 	"  -c  print where each stack of the first order was cut"
 #define MAX_THREADS 64
 #define MAX_ORDERS 8
@@ -25,6 +26,7 @@
 
 struct judge {
 	pid_t pid;
+	bool only_threads;
 	uint64_t start_stack;
 	uint64_t steps, max_steps, signal_period;
 	struct process_space process;
@@ -164,8 +166,13 @@ static bool step_all(struct judge *judge)
 			continue;
 		if (!judge->steps)
 			ptrace(PTRACE_SETOPTIONS, tid, 0, PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE);
-		ptrace(PTRACE_SINGLESTEP, tid, 0,
-		       (long)handle_stop(judge, thread_of(judge, tid), status));
+
+		bool runs_free = judge->only_threads && tid == judge->pid;
+		long signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
+
+		if (!runs_free || !judge->steps)
+			signal = handle_stop(judge, thread_of(judge, tid), status);
+		ptrace(runs_free ? PTRACE_CONT : PTRACE_SINGLESTEP, tid, 0, signal);
 	}
 	return true;
 }
@@ -175,13 +182,15 @@ int main(int argc, char **argv)
 	static struct judge judge = { .max_steps = UINT64_MAX };
 	bool show_cuts = false;
 
-	for (int option; (option = getopt(argc, argv, "+u:n:s:c")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "+u:n:s:tc")) != -1;) {
 		if (option == 'u' && judge.verdict_count < MAX_ORDERS)
 			verdict_init(&judge.verdicts[judge.verdict_count++], optarg);
 		else if (option == 'n')
 			judge.max_steps = strtoull(optarg, NULL, 0);
 		else if (option == 's')
 			judge.signal_period = strtoull(optarg, NULL, 0);
+		else if (option == 't')
+			judge.only_threads = true;
 		else if (option == 'c')
 			show_cuts = true;
 		else

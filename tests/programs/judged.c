@@ -1,4 +1,5 @@
-/* Goes through many shapes of frame in few instructions, for the judge. Argument: rounds. */
+/* Goes through many shapes of frame in few instructions, for the judge. Arguments: the rounds,
+ * and any second one to do it all in another thread than the first. */
 #define _GNU_SOURCE
 #include <alloca.h>
 #include <math.h>
@@ -197,16 +198,24 @@ KEEP __attribute__((noreturn)) static void finish(void)
 	exit(0);
 }
 
-int main(int argc, char **argv)
+KEEP static void *work(void *rounds)
 {
-	long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
-
 	take_signals();
 	start_others();
-	for (long round = 0; round < rounds; round++) {
+	for (long round = 0; round < *(long *)rounds; round++) {
 		for (long n = 0; n < 7; n++)
 			by_table(n);
 		use_libraries(round);
 	}
 	finish();
+}
+
+int main(int argc, char **argv)
+{
+	long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
+	pthread_t thread;
+
+	if (argc <= 2)
+		work(&rounds);
+	return pthread_create(&thread, NULL, work, &rounds) || pthread_join(thread, NULL);
 }

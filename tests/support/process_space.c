@@ -48,7 +48,7 @@ static void add_mapping(struct process_space *process, char *line)
 	if (executable && path) {
 		range.object = object_at(process, path);
 		if (object_mapping_delta(range.object, file_off, range.end - range.start, &delta))
-			errx(1, "%s has no segment for its mapping", path);
+			return; /* a gap between segments, which the loader has yet to protect */
 		range.bias = range.start - file_off - delta;
 	}
 	if (vec_push(&process->regions, (struct process_region){ range.start, range.end }) ||

@@ -6,6 +6,8 @@
 
 /* 8 MiB. A minute of a large compiler asks for about this many; then the cache starts afresh. */
 #define MAX_RULES 32768
+#define RULES_PER_AGE_CHECK 1024
+#define MAX_AGE_NS (120 * NS_PER_S)
 #define CACHE_LINE 64
 #define BLOCK_BYTES 1024
 #define SHORTEST_SHARED_ROW 16
@@ -78,6 +80,13 @@ static const struct rule *find_rule(const struct rule_cache *cache, uint64_t has
 	return NULL;
 }
 
+/* Rules outlive their objects. Among short-lived binaries the cache would grow for many minutes. */
+static bool has_aged(const struct rule_cache *cache)
+{
+	return cache->rule_count && cache->rule_count % RULES_PER_AGE_CHECK == 0 &&
+	       clock_ns(CLOCK_MONOTONIC) - cache->first_rule_ns > MAX_AGE_NS;
+}
+
 /* NULL if the sample is out of time. */
 static const struct rule *object_rule(struct rule_cache *cache, struct object *object, uint64_t pc,
 				      uint8_t mode)
@@ -94,8 +103,10 @@ static const struct rule *object_rule(struct rule_cache *cache, struct object *o
 		return known;
 	if (!has_time(cache))
 		return NULL;
-	if (cache->rule_count == MAX_RULES)
+	if (cache->rule_count == MAX_RULES || has_aged(cache))
 		forget_all(cache);
+	if (!cache->rule_count)
+		cache->first_rule_ns = clock_ns(CLOCK_MONOTONIC);
 
 	struct cached_rule *entry = &cache->rules[cache->rule_count];
 

@@ -35,6 +35,7 @@ struct rule_cache {
 	void *site_memory;
 	unsigned evictions;
 	unsigned misses; /* in this sample */
+	uint64_t first_rule_ns;
 	uint64_t deadline_ns; /* of this thread's CPU time, for this sample's misses */
 	struct cached_rule *rules;
 	size_t rule_count;

@@ -12,4 +12,5 @@ $(O)/gen/sampler.skel.h: $(wildcard bpf/*) include/records.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_CFLAGS) -c -o $(@D)/sampler.full.o bpf/sampler.bpf.c
 	$(BPFTOOL) gen object $(@D)/sampler.bpf.o $(@D)/sampler.full.o
-	$(BPFTOOL) gen skeleton $(@D)/sampler.bpf.o name sampler_bpf > $@
+	{ echo '/* NOLINTBEGIN */' && $(BPFTOOL) gen skeleton $(@D)/sampler.bpf.o name sampler_bpf && \
+		echo '/* NOLINTEND */'; } > $@

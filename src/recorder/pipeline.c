@@ -147,7 +147,8 @@ static int place(struct pipeline *pipeline, struct sample *sample, struct placed
 	if (!pipeline->command_started)
 		return -ESRCH;
 	/* The registers are the last thing that exec replaces. */
-	if (sample->in_exec && sample->context == USER_PRESENT && !code.find(code.ctx, sample->user.regs.pc))
+	if (sample->in_exec && sample->context == USER_PRESENT &&
+	    !code.find(code.ctx, sample->user.regs.pc))
 		sample->context = USER_EXECUTING;
 	complete_names(pipeline, sample);
 	err = walk_user_stack(pipeline, sample, &code, &walk)

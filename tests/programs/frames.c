@@ -1,4 +1,5 @@
-/* Usage: frames SCENE [thread]. Each scene burns time in `leaf`, under a chain that the test knows. */
+/* Usage: frames SCENE [thread]. Each scene burns time in `leaf`, under a chain that the test knows.
+ */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -21,7 +22,8 @@
 #ifdef LEAF_SECTION /* for the linker to put in an executable segment of its own */
 __attribute__((section(".far")))
 #endif
-FRAME static void leaf(void)
+FRAME static void
+leaf(void)
 {
 	burn(SECONDS);
 }
@@ -120,8 +122,12 @@ static void handle_with(int outer_flags, int inner_flags)
 	static char signal_stack[256 * KIB];
 
 	sigaltstack(&(stack_t){ .ss_sp = signal_stack, .ss_size = sizeof(signal_stack) }, NULL);
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = outer_handler, .sa_flags = outer_flags }, NULL);
-	sigaction(SIGUSR2, &(struct sigaction){ .sa_handler = inner_handler, .sa_flags = inner_flags }, NULL);
+	sigaction(SIGUSR1,
+		  &(struct sigaction){ .sa_handler = outer_handler, .sa_flags = outer_flags },
+		  NULL);
+	sigaction(SIGUSR2,
+		  &(struct sigaction){ .sa_handler = inner_handler, .sa_flags = inner_flags },
+		  NULL);
 }
 
 #define SIGNAL_SCENE(name, outer_flags, inner_flags)                                               \
@@ -183,16 +189,20 @@ REPEAT(in_syscalls, 1000, getppid())
 REPEAT(in_faults, 100, fault_once())
 REPEAT(in_clone, 10, make_thread())
 
-#define SCENE(name) { #name, name }
+#define SCENE(name)                                                                                \
+	{                                                                                          \
+#name, name                                                                        \
+	}
 
 static const struct scene {
 	const char *name;
 	void (*run)(void);
 } scenes[] = {
-	SCENE(deep), SCENE(frame_40k), SCENE(frame_70k), SCENE(frame_1m), SCENE(frame_1536k),
-	SCENE(untouched), SCENE(realigned), SCENE(call_last), SCENE(split), SCENE(signals),
-	SCENE(signal_stack), SCENE(signal_stack_inner), SCENE(vforked), SCENE(in_vdso), SCENE(in_plt),
-	SCENE(in_syscalls), SCENE(in_faults), SCENE(in_clone),
+	SCENE(deep),	    SCENE(frame_40k), SCENE(frame_70k),	   SCENE(frame_1m),
+	SCENE(frame_1536k), SCENE(untouched), SCENE(realigned),	   SCENE(call_last),
+	SCENE(split),	    SCENE(signals),   SCENE(signal_stack), SCENE(signal_stack_inner),
+	SCENE(vforked),	    SCENE(in_vdso),   SCENE(in_plt),	   SCENE(in_syscalls),
+	SCENE(in_faults),   SCENE(in_clone),
 };
 
 FRAME static void *play(void *name)

@@ -30,12 +30,14 @@ static void spin_with(uintptr_t sp, uintptr_t fp)
 	uintptr_t loop[2] = { (uintptr_t)loop, (uintptr_t)page + 8 };
 
 	memcpy(page, code, sizeof(code));
-	((void (*)(uintptr_t, uintptr_t, unsigned))page)(sp ?: (uintptr_t)loop, fp ?: (uintptr_t)loop, 200000000);
+	((void (*)(uintptr_t, uintptr_t, unsigned))page)(sp ?: (uintptr_t)loop,
+							 fp ?: (uintptr_t)loop, 200000000);
 }
 
 static void wild_stacks(void)
 {
-	static const uintptr_t places[] = { 1, 0xdead0000, 0x7fffffffffff, 0xffff888000000000, UINTPTR_MAX };
+	static const uintptr_t places[] = { 1, 0xdead0000, 0x7fffffffffff, 0xffff888000000000,
+					    UINTPTR_MAX };
 
 	for (size_t i = 0; i < sizeof(places) / sizeof(places[0]); i++)
 		spin_with(places[i], places[i]);

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from naming import build_id_path, flamegraph_total, functions, split
 
 THREADS = Program("names-threads", "names/thread_names.c", "-O2 -pthread")
 STATIC = Program("names-static", "names/plain.c", "-O2 -static -Wl,--build-id")
+RUN_BPF = Program("names-run-bpf", "names/run_bpf.c")
 COPY_BYTES = ["dd", "if=/dev/zero", "of=/dev/null", "bs=64k", "count=100000"]
 
 
@@ -93,6 +95,18 @@ def test_kernel_frames_are_the_kernel_s_symbols():
     known = {f"{line.split()[2]}_[k]" for line in Path("/proc/kallsyms").read_text().splitlines()}
     assert profile.share("vfs_read_[k]") > 0.3, profile
     assert profile.share(lambda frames: {*frames} & (kernel_frames(profile) - known)) < 0.01
+
+
+def test_a_bpf_program():
+    need_root()
+    with subprocess.Popen([RUN_BPF], stdout=subprocess.PIPE) as target:
+        try:
+            target.stdout.readline()
+            profile = record("-p", target.pid, "-d", "0.5")
+        finally:
+            target.kill()
+    name = re.compile(r"bpf_prog_\w+_churn_\[k\]")
+    assert profile.share(lambda frames: any(map(name.fullmatch, frames))) > 0.5, profile
 
 
 @pytest.mark.guest_only

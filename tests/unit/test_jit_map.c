@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "object/jit_map.h"
@@ -17,18 +18,23 @@ static void keep_warning(void *ctx, const char *text)
 	snprintf(warning, sizeof(warning), "%s", text);
 }
 
-static int set_up(void **state)
+static void follow(pid_t pid)
 {
 	static const struct diag diag = { .warn = keep_warning };
 	struct root *root;
 
-	(void)state;
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
 	unlink(path);
 	warning[0] = '\0';
 	assert_int_equal(root_of_process(0, &root), 0);
-	assert_int_equal(jit_map_new(getpid(), root, &diag, &map), 0);
+	assert_int_equal(jit_map_new(pid, root, &diag, &map), 0);
 	root_unref(root);
+}
+
+static int set_up(void **state)
+{
+	(void)state;
+	follow(getpid());
 	return 0;
 }
 
@@ -162,6 +168,27 @@ TEST(another_user_s_file_is_refused)
 	assert_non_null(strstr(warning, "owner"));
 }
 
+TEST(a_file_from_before_the_process_is_refused)
+{
+	char old_path[sizeof(path)];
+
+	write_map("w", "10 4 stale\n");
+	memcpy(old_path, path, sizeof(path));
+	usleep(2200 * 1000);
+
+	pid_t child = fork();
+
+	if (!child)
+		_exit(0);
+	jit_map_unref(map);
+	follow(child);
+	waitpid(child, NULL, 0);
+	assert_int_equal(symlink(old_path, path), 0); /* renaming would make the file new */
+	assert_string_equal(name_at(0x10), "-");
+	assert_non_null(strstr(warning, "earlier process"));
+	unlink(old_path);
+}
+
 int main(void)
 {
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -174,6 +201,7 @@ int main(void)
 		CASE(an_endless_line_is_cut),
 		CASE(only_the_end_of_a_huge_file_is_read),
 		CASE(a_fifo_or_device_is_refused),
+		CASE(a_file_from_before_the_process_is_refused),
 		CASE(another_user_s_file_is_refused),
 	};
 

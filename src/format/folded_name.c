@@ -16,6 +16,8 @@ void folded_name_spell(char *name, enum calltree_kind kind)
 	/* Readers trim a line, and take "# " for a comment. */
 	if (name[name[0] == '#'] == ' ')
 		name[name[0] == '#'] = '_';
+	if (!strncmp(name, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		memset(name, '_', strlen(BYTE_ORDER_MARK));
 	if (suffixes[kind])
 		memcpy(end, suffixes[kind], FOLDED_SUFFIX_BYTES + 1);
 }

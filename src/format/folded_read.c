@@ -6,7 +6,6 @@
 #include "format/folded_stacks.h"
 #include "format/readers.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MOST_TITLE_LINES 20
 #define MOST_ROUNDING 0.01 /* of the total */
 #define QUOTED_BYTES 40

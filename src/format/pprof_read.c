@@ -133,6 +133,8 @@ static int read_labels(struct pprof_reader *reader, const Pprof__Sample *message
 		const char *key = pprof_reader_string(reader, message->labels[i]->key);
 		const char *text = pprof_reader_string(reader, message->labels[i]->text);
 
+		if (!*text)
+			text = NULL; /* pprof cannot tell an empty label from none */
 		if (!strcmp(key, PPROF_THREAD_KEY))
 			labels.thread = text;
 		else if (!strcmp(key, PPROF_PROCESS_KEY))

@@ -160,8 +160,14 @@ static int choose_values(const struct header *header, const char *wanted)
 	struct value_type chosen = header->types[reader->weight_at];
 
 	*metric = pprof_metric_of(chosen.type, chosen.unit, reader->count_at != PPROF_NO_COUNTS);
-	if (metric->kind == METRIC_EVENT && header->event)
-		*metric = pprof_metric_of(header->event, chosen.unit, false);
+	if (metric->kind == METRIC_EVENT && header->event) {
+		struct metric noted = pprof_metric_of(header->event, chosen.unit, false);
+		char type[PPROF_TYPE_BYTES];
+
+		pprof_type_of(&noted, type);
+		if (!strcmp(type, chosen.type))
+			*metric = noted;
+	}
 	if (header->period_type.type == chosen.type && header->period_type.unit == chosen.unit)
 		metric->period = header->period;
 	return 0;

@@ -106,7 +106,7 @@ def main(sfprof: str) -> int:
                 show(shape.__name__, SIZES[-1], form, measure(sfprof, paths[-1], form, 1))
         first, last, times = costs[0], costs[-1], SIZES[-1] / SIZES[0]
         slowest = max(slowest, last.seconds)
-        growth = max(growth, last.cpu_seconds / first.cpu_seconds / times,
+        growth = max(growth, last.cpu_seconds / max(first.cpu_seconds, 0.01) / times,
                      last.megabytes / first.megabytes / times)
     print(f"slowest text report of {SIZES[-1]} MB: {slowest:.2f} s (target {TARGET_SECONDS:.0f})")
     print(f"worst growth in cost per byte, {SIZES[0]} to {SIZES[-1]} MB: {growth:.2f}x")

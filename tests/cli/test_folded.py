@@ -110,6 +110,7 @@ NAMES = [
     (b"[ET_NET 0]", "[ET_NET 0]"), (b"a\nb 7\nc", "a?b 7?c"), (b"\x1b[31mred", "?[31mred"),
     (b"half \xe2\x82", "half ??"), (b"tab\t5", "tab?5"), (b"ends 3 ", "ends 3_"),
     ("wide\u30004".encode(), "wide___4"), (b"# x", "#_x"), (b" x", "_x"), (b"nul\0x", "nul?x"),
+    (b"\xef\xbb\xbfx", "___x"),
 ]
 
 

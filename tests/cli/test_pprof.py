@@ -92,6 +92,10 @@ def test_go_tool_sees_labels(labelled):
     assert "samples/count cpu/nanoseconds" in raw and "pid:[20] tid:[21]" in raw
 
 
+def test_an_empty_label_is_no_label(tmp_path):
+    assert folded(Pprof().add(["f"], 1, thread="").save(tmp_path / "p")) == "f 1\n"
+
+
 def test_name_styles(tmp_path):
     raw = "_ZNSt6vectorIiSaIiEE9push_backERKi"
     saved = tmp_path / "short.pb.gz"

@@ -19,7 +19,7 @@ from workloads import COMMANDS, Job, program, shape
 STEADY_HZ = 4999
 WARM_UP_S = 0.7
 # By these a reader sleeps until there is work; they come with time, not with each sample.
-WAITS = {"epoll_wait", "epoll_pwait", "poll", "ppoll", "futex", "clock_nanosleep", "restart_syscall"}
+WAITS = {"epoll_wait", "epoll_pwait", "ppoll", "futex", "clock_nanosleep", "restart_syscall"}
 
 SCALING_HZ = 4999
 # The smaller size of each axis, and the microseconds that each item computes for.

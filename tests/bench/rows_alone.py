@@ -191,7 +191,9 @@ def daemon_share(plan: Plan) -> None:
 
 def sframe_lookup(plan: Plan) -> None:
     """It has its own rounds, peer and table."""
-    print("\n### SFrame look-up\n", flush=True)
+    print("\n### SFrame look-up: the target is 4x libsframe, the aim 6x\n\n```", flush=True)
     command = words(["make", "-s", "-C", TOP, f"O={os.path.relpath(BUILD, TOP)}", "bench-sframe"])
-    if subprocess.run([*command, "ARGS="]).returncode:
+    status = subprocess.run([*command, "ARGS="]).returncode
+    print("```", flush=True)
+    if status:
         raise CannotMeasure("make bench-sframe failed")

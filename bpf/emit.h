@@ -69,7 +69,8 @@ static __always_inline void copy_stacks(struct bpf_dynptr *reservation,
 /* The verifier lets us write only through a window of fixed size, hence a page to spare. */
 static __always_inline __u32 record_bytes(const struct stack_plan *plan)
 {
-	return sizeof(struct sample_record) + plan->spans[0].len + plan->spans[1].len + PAGE_BYTES;
+	return IN_WHOLE_LINES(sizeof(struct sample_record) + plan->spans[0].len +
+			      plan->spans[1].len + PAGE_BYTES);
 }
 
 /* NULL if the ring is full. Otherwise the caller submits or discards `reservation`. */

@@ -33,7 +33,7 @@ static __always_inline __u64 wake_flag(void *ring, __u64 record_bytes)
 {
 	__u64 waiting = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
 	__u64 crossed =
-		(waiting ^ (waiting - record_bytes - BPF_RINGBUF_HDR_SZ)) >> settings.wake_shift;
+		(waiting ^ (waiting - record_bytes - RING_HEADER_BYTES)) >> settings.wake_shift;
 
 	return crossed ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }

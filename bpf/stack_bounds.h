@@ -12,7 +12,7 @@
 static __always_inline void span_up_to(struct record_span *span, __u64 sp, __u64 top)
 {
 	/* Leaf functions keep saved registers in the red zone. */
-	span->addr = sp - RED_ZONE_BYTES;
+	span->addr = (sp - RED_ZONE_BYTES) & -(__u64)LINE_BYTES;
 	span->len = smaller(top - span->addr, settings.max_stack_bytes);
 	span->flags = top - span->addr > settings.max_stack_bytes ? SPAN_CUT : 0;
 }

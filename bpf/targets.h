@@ -12,6 +12,11 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } target_cgroup SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 64 << 10); /* a page, on any architecture */
+} doorbell SEC(".maps");
+
 /* 0 if our namespace cannot see the task. Global, so that its loop is verified only once. */
 __noinline __u32 id_in_our_namespace(__u64 task_addr)
 {
@@ -88,5 +93,17 @@ int on_fork(__u64 *args)
 
 	if (pid && change)
 		__sync_fetch_and_add(pid_word(state.target_pids, pid), (__u64)change << pid % 64);
+	return 0;
+}
+
+/* Lets user space sleep through the mappings of other processes, and still be in time for ours. */
+SEC("raw_tp/sched_process_exec")
+int on_exec(void *ctx)
+{
+	__u64 ring = 0;
+
+	(void)ctx;
+	if (is_target(bpf_get_current_task_btf(), true))
+		bpf_ringbuf_output(&doorbell, &ring, sizeof(ring), BPF_RB_FORCE_WAKEUP);
 	return 0;
 }

@@ -40,7 +40,7 @@ static __always_inline void send_wait_time(struct task_struct *task, struct wait
 	if (!ring || from_ns >= now_ns)
 		return;
 	__u32 tid = tid_of(task);
-	struct record_head *head = bpf_ringbuf_reserve(ring, sizeof(*head), 0);
+	struct record_head *head = bpf_ringbuf_reserve(ring, IN_WHOLE_LINES(sizeof(*head)), 0);
 
 	if (!head) {
 		count_loss();
@@ -48,7 +48,7 @@ static __always_inline void send_wait_time(struct task_struct *task, struct wait
 	}
 	*head = (struct record_head){ RECORD_WAIT_TIME, tid, now_ns,
 				      (now_ns - from_ns) * wait->multiplier, wait->id };
-	bpf_ringbuf_submit(head, wake_flag(ring, sizeof(*head)));
+	bpf_ringbuf_submit(head, wake_flag(ring, IN_WHOLE_LINES(sizeof(*head))));
 }
 
 static __always_inline struct wait *wait_of_target(struct task_struct *task, bool is_current)

@@ -89,4 +89,14 @@ struct sample_record {
 	__u8 code[RECORD_CODE_BYTES];
 	__u64 regs[RECORD_REGS];
 	__u64 kernel[KERNEL_FRAMES_MAX];
+	__u64 padding[1];
 };
+
+/* Copying between cache lines that are in step is much the fastest. So the copy of a stack starts
+ * on a line, and each record fills whole lines together with the ring's own header. */
+#define LINE_BYTES 64
+#define RING_HEADER_BYTES 8
+#define IN_WHOLE_LINES(bytes)                                                                      \
+	((((bytes) + RING_HEADER_BYTES - 1) | (LINE_BYTES - 1)) + 1 - RING_HEADER_BYTES)
+_Static_assert(IN_WHOLE_LINES(sizeof(struct sample_record)) == sizeof(struct sample_record),
+	       "pad the record");

@@ -62,6 +62,7 @@ static void choose_programs(struct loaded_bpf *bpf, const struct capture_options
 	bpf_object__for_each_program(program, skeleton->obj)
 		bpf_program__set_autoload(program, program == bpf->on_event);
 	bpf_program__set_autoload(skeleton->progs.on_fork, options->targets.kind == TARGET_PIDS);
+	bpf_program__set_autoload(skeleton->progs.on_exec, options->targets.kind != TARGET_ALL);
 	bpf_program__set_autoload(skeleton->progs.name_kernel_address, !options->user_only);
 	bpf_program__set_autoload(skeleton->progs.on_switch_out, options->off_cpu);
 	bpf_program__set_autoload(skeleton->progs.on_switch_in, options->off_cpu);

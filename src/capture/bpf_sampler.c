@@ -1,5 +1,6 @@
 /* Runs the BPF programs on their events, and reads what they send. */
 #include <bpf/bpf.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -29,6 +30,7 @@ struct bpf_sampler {
 	struct loaded_bpf bpf;
 	struct sampler_state *state;
 	struct ring_reader readers[RINGS_MAX];
+	struct ring_buffer *doorbell;
 	struct {
 		_Atomic uint32_t fits;
 		_Atomic uint64_t changed_ns;
@@ -152,6 +154,26 @@ static uint64_t lost(struct sampler *sampler)
 	return __atomic_load_n(&bpf_of(sampler)->state->lost, __ATOMIC_RELAXED);
 }
 
+static int ignore_record(void *ctx, void *record, size_t len)
+{
+	(void)ctx;
+	(void)record;
+	(void)len;
+	return 0;
+}
+
+static bool await_exec(struct sampler *sampler, int stop_fd, int timeout_ms)
+{
+	struct bpf_sampler *self = bpf_of(sampler);
+	struct pollfd watched[] = { { .fd = bpf_map__fd(self->bpf.skeleton->maps.doorbell),
+				      POLLIN },
+				    { .fd = stop_fd, POLLIN } };
+	bool woken = poll(watched, ARRAY_LEN(watched), timeout_ms) > 0;
+
+	ring_buffer__consume(self->doorbell);
+	return woken;
+}
+
 static void set_runs_go(struct sampler *sampler, uint32_t pid, bool runs_go)
 {
 	__u64 *word = &bpf_of(sampler)->state->go_pids[pid % PID_LIMIT / 64];
@@ -208,14 +230,25 @@ static void destroy(struct sampler *sampler)
 	event_set_free(self->switches);
 	for (size_t i = 0; i < self->bpf.ring_count; i++)
 		ring_buffer__free(self->readers[i].buffer);
+	ring_buffer__free(self->doorbell);
 	bpf_unload(&self->bpf);
 	pthread_mutex_destroy(&self->lock);
 	free(self);
 }
 
 static const struct sampler_ops bpf_ops = {
-	start, stop,	     destroy,	  epoll_fd,    drain,	    lost,
-	tend,  settle_waits, set_runs_go, judge_guess, name_kernel,
+	.start = start,
+	.stop = stop,
+	.free = destroy,
+	.epoll_fd = epoll_fd,
+	.drain = drain,
+	.lost = lost,
+	.tend = tend,
+	.settle_waits = settle_waits,
+	.await_exec = await_exec,
+	.set_runs_go = set_runs_go,
+	.judge_guess = judge_guess,
+	.name_kernel = name_kernel,
 };
 
 static int load(struct bpf_sampler *self, const struct event *event)
@@ -228,9 +261,12 @@ static int load(struct bpf_sampler *self, const struct event *event)
 		reader->buffer = ring_buffer__new(self->bpf.ring_fds[i], take_record, reader, NULL);
 		err = reader->buffer ? 0 : -errno;
 	}
-	if (!err)
-		self->state = &self->bpf.skeleton->bss->state;
-	return err;
+	if (err)
+		return err;
+	self->state = &self->bpf.skeleton->bss->state;
+	self->doorbell = ring_buffer__new(bpf_map__fd(self->bpf.skeleton->maps.doorbell),
+					  ignore_record, NULL, NULL);
+	return self->doorbell ? 0 : -errno;
 }
 
 static int open_events(struct bpf_sampler *self, const struct event *event, struct error *error)

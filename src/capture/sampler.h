@@ -23,6 +23,8 @@ struct sampler_ops {
 	void (*tend)(struct sampler *sampler);
 	/* Puts the time of waits that are still going on into the rings. */
 	void (*settle_waits)(struct sampler *sampler);
+	/* Sleeps until a target runs exec or `stop_fd` is readable. Returns false on a time-out. */
+	bool (*await_exec)(struct sampler *sampler, int stop_fd, int timeout_ms);
 	void (*set_runs_go)(struct sampler *sampler, uint32_t pid, bool runs_go);
 	/* Tells whether a walk ran off a copy whose top was guessed. */
 	void (*judge_guess)(struct sampler *sampler, const struct sample *sample, bool too_small);

@@ -14,7 +14,8 @@
 #define FIRST_READ_NS                                                                              \
 	(5 * NS_PER_MS) /* early, so that a poor guess at a stack's top is soon mended */
 #define TRACK_PERIOD_MS 500
-#define STRANGERS_PAUSE_US 1000
+#define ALERT_NS (50 * NS_PER_MS) /* after news of a target, each record is read at once */
+#define DOZE_MS 40
 #define READER_NICENESS (-10)
 
 struct thread {
@@ -38,6 +39,7 @@ struct recorder {
 	struct reader readers[RINGS_MAX];
 	size_t reader_count;
 	struct thread tracking;
+	bool hears_strangers;
 	int stop_fd;
 	atomic_bool stopped;
 	uint64_t taken_ns, stopped_ns;
@@ -90,6 +92,13 @@ static void *read_ring(void *arg)
 	return NULL;
 }
 
+/* While only other processes are busy, their records can wait. Returns whether a target woke us. */
+static bool doze(struct recorder *recorder, uint64_t alert_ns)
+{
+	return recorder->hears_strangers && capture_clock_ns() - alert_ns > ALERT_NS &&
+	       recorder->sampler->ops->await_exec(recorder->sampler, recorder->stop_fd, DOZE_MS);
+}
+
 /*
  * A program may live for a millisecond and be deleted at once, so this thread must not queue for a
  * CPU. It does a few microseconds' work for each record.
@@ -97,12 +106,14 @@ static void *read_ring(void *arg)
 static void *track_targets(void *arg)
 {
 	struct recorder *recorder = arg;
+	uint64_t alert_ns = 0;
 
 	pthread_setschedparam(pthread_self(), SCHED_FIFO,
 			      &(struct sched_param){ 1 }); /* if we may */
-	while (wait_for_work(recorder, tracker_epoll_fd(recorder->tracker), TRACK_PERIOD_MS))
-		if (!tracker_update(recorder->tracker))
-			usleep(STRANGERS_PAUSE_US); /* bounds what other processes can cost us */
+	while (wait_for_work(recorder, tracker_epoll_fd(recorder->tracker), TRACK_PERIOD_MS)) {
+		if (tracker_update(recorder->tracker) || doze(recorder, alert_ns))
+			alert_ns = capture_clock_ns();
+	}
 	return NULL;
 }
 
@@ -130,6 +141,8 @@ static int start_threads(struct recorder *recorder, const struct recorder_option
 	struct sampler *sampler = recorder->sampler;
 	int err = 0;
 
+	recorder->hears_strangers =
+		sampler->ops->await_exec && options->capture.targets.kind != TARGET_ALL;
 	recorder->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (recorder->stop_fd < 0)
 		return -errno;

@@ -237,24 +237,13 @@ static int locate_without_dwarf(struct object_batch *in, size_t index)
 	return locate_frames(in, index, &frame, 1);
 }
 
-static bool is_readable(struct object *object)
-{
-	if (object_is_placeholder(object))
-		return false;
-	if (!object_changed(object))
-		return true;
-	object_warn(object, "it was rewritten while in use, so its frames have no names. Profile "
-			    "again, and replace programs by renaming.");
-	return false;
-}
-
 int locate_in_object(const struct frame_batch *batch, struct object *object)
 {
 	struct object_batch in = { .batch = batch, .object = object };
 	const struct object_names *names = NULL;
 	int err = add_object_mapping(batch->named, object, &in.mapping);
 
-	if (!err && is_readable(object))
+	if (!err && !object_is_placeholder(object) && !object_changed(object))
 		err = object_cache_get(&batch->sources->objects, object, &names);
 	if (names)
 		in.symbols = names->symbols;

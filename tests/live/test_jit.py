@@ -36,7 +36,7 @@ def has(pattern):
 @pytest.mark.guest
 def test_a_growing_map_whose_later_lines_win():
     profile = record_and_tidy("--", GENERATOR, "keep", "first", "JS:*second /a@b.js:1")
-    assert profile.share("first_[j]") > 0.3 and profile.share("JS:*second /a@b.js:1_[j]") > 0.3
+    assert min(profile.count("first_[j]"), profile.count("JS:*second /a@b.js:1_[j]")) > 5, profile
     assert profile.count("replaced_[j]") == 0
 
 

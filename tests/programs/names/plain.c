@@ -63,15 +63,16 @@ static void a(void) __attribute__((used, alias("allocate")));
 
 int main(int argc, char **argv)
 {
+	clock_t end = clock() + CLOCKS_PER_SEC / 3;
 	struct timespec used = { 0 };
 
 	if (argc > 1 && strlen(argv[1]) > 1) { /* "clock" */
-		while (clock() < CLOCKS_PER_SEC / 3)
+		while (clock() < end)
 			for (int i = 0; i < 10000; i++)
 				clock_gettime(CLOCK_MONOTONIC, &used);
 		return puts("done") < 0;
 	}
-	while (clock() < CLOCKS_PER_SEC / 3)
+	while (clock() < end)
 		static_work(1000000);
 	return 0;
 }

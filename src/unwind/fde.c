@@ -219,7 +219,7 @@ static void index_section(struct fde_table *table)
 	VEC(struct index_entry) index = { 0 };
 	struct fde fde;
 
-	for (size_t offset = 0; read_record(table, offset, NULL, &fde.record);
+	for (size_t offset = 0; read_record(table, offset, &table->buffer, &fde.record);
 	     offset += fde.record.len) {
 		/* Linkers leave the FDEs of discarded functions at address 0. */
 		if (!parse_fde(table, offset, &fde) || !fde.start)

@@ -25,13 +25,13 @@ struct cached_rule {
 int rule_cache_init(struct rule_cache *cache, const struct unwind_order *order)
 {
 	/* From calloc(), so that pages that are never used are never touched. */
-	char *memory = calloc(SITE_COUNT + 1, sizeof(struct site));
+	void *memory = calloc(SITE_COUNT + 1, sizeof(struct site));
 
 	*cache = (struct rule_cache){ .order = *order, .site_memory = memory };
 	cache->rules = calloc(MAX_RULES, sizeof(*cache->rules));
 	if (!memory || !cache->rules)
 		return -ENOMEM;
-	cache->sites = (struct site *)(memory + -(uintptr_t)memory % CACHE_LINE);
+	cache->sites = (struct site *)((char *)memory + -(uintptr_t)memory % CACHE_LINE);
 	return 0;
 }
 

@@ -216,7 +216,7 @@ static enum stop step_by_locations(struct walk *walk, const struct rule *rule)
 	/* Not just the callee-saved ones: assembly keeps its CFA in any register that it knows its
 	 * own helpers to leave alone, and no other rule asks for one. */
 	caller.known &= rule->flags & RULE_ALL_SAVES ? UINT32_MAX : 1U << HOST_FP;
-	if (arch->link != NO_REGISTER)
+	if (arch->link < REGS_COUNT)
 		caller.known &= ~(1U << arch->link);
 	caller.known |= 1U << HOST_SP;
 	restore(walk, rule, HOST_FP, rule->fp, cfa, &caller);

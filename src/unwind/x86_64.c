@@ -79,10 +79,24 @@ static unsigned around_start_context(const uint8_t *pc, bool exact)
 	return memmem(pc - 25, 24 + sizeof(start) - 1, start, sizeof(start) - 1) ? RULE_ROOT : 0;
 }
 
+/* Between loading the next context's SP and pushing its PC, glibc's swapcontext() has no return
+ * address on the stack, though its CFI says so. What lies there may be a stale one. */
+static bool is_between_contexts(const uint8_t *pc)
+{
+	static const char load_sp[] = "\x48\x8b\xa2\xa0\0\0\0";
+	static const char push_pc[] = "\x48\x8b\x8a\xa8\0\0\0\x51";
+	const uint8_t *before = pc - CODE_WINDOW_HALF;
+
+	return memmem(before, CODE_WINDOW_HALF, load_sp, sizeof(load_sp) - 1) &&
+	       memmem(pc - 7, CODE_WINDOW_HALF, push_pc, sizeof(push_pc) - 1);
+}
+
 static unsigned recognize(const uint8_t *pc, bool exact)
 {
 	if (in_sigreturn(pc, exact))
 		return RULE_SIGRETURN | RULE_SIGNAL | RULE_ENTERED;
+	if (exact && is_between_contexts(pc))
+		return RULE_NONE;
 	return around_clone(pc) | around_start_context(pc, exact);
 }
 

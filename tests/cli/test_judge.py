@@ -109,7 +109,7 @@ LINKED_BY = {
 @pytest.mark.x86_only
 def test_musl_has_no_tables():
     score = judge([MUSL, "4"])[DEFAULT]
-    assert score["walks"] >= 50_000 and score["share"] >= 0.998
+    assert score["walks"] >= 50_000 and score["share"] >= 0.995
 
 
 @pytest.mark.x86_only

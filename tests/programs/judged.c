@@ -1,6 +1,5 @@
 /* Goes through many shapes of frame in few instructions, for the judge. Arguments: the rounds,
  * and any second one to do it all in another thread than the first. */
-#define _GNU_SOURCE
 #include <alloca.h>
 #include <math.h>
 #include <pthread.h>

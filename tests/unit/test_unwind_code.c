@@ -1,6 +1,6 @@
 /* The decoders, and rules read off the code, against what the compiler's CFI says of the C library.
  */
-#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "support/process_space.h"
@@ -77,10 +77,26 @@ TEST(code_gives_the_rules_that_the_compiler_wrote)
 	process_space_free(&process);
 }
 
+TEST(swapcontext_has_no_rule_between_two_stacks)
+{
+	/* mov 0xa0(%rdx), %rsp; mov 0x78(%rdx), %rbp; mov 0xa8(%rdx), %rcx; push %rcx; ret */
+	static const uint8_t code[] = { 0x48, 0x8b, 0xa2, 0xa0, 0,    0, 0, 0x48, 0x8b, 0x6a,
+					0x78, 0x48, 0x8b, 0x8a, 0xa8, 0, 0, 0,	  0x51, 0xc3 };
+	uint8_t padded[2 * CODE_WINDOW_HALF + sizeof(code)] = { 0 },
+					      *start = padded + CODE_WINDOW_HALF;
+
+	memcpy(start, code, sizeof(code));
+	assert_int_equal(arch_x86_64.recognize(start, true), 0);
+	assert_int_equal(arch_x86_64.recognize(start + 7, true), RULE_NONE);
+	assert_int_equal(arch_x86_64.recognize(start + 18, true), RULE_NONE);
+	assert_int_equal(arch_x86_64.recognize(start + 19, true), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(code_gives_the_rules_that_the_compiler_wrote),
+		cmocka_unit_test(swapcontext_has_no_rule_between_two_stacks),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

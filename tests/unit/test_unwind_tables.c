@@ -180,7 +180,7 @@ static int check_odd_function(void *ctx, const struct dwarf_function *function)
 			continue;
 		wrong->count++;
 		assert_true(tables_sframe_is_suspect(wrong->object, at));
-		if (ARCH_HOST != &arch_x86_64)
+		if (ARCH_HOST->machine != EM_X86_64)
 			continue;
 		choose_rule(&(struct rule_query){ wrong->object, at, true, STRATEGY_AS_ORDERED,
 						  &UNWIND_ORDER_DEFAULT },

@@ -4,73 +4,84 @@
 #include "stack_plan.h"
 #include "targets.h"
 
+#define LONG_PIECE_BYTES (32 << 10)
+
 struct stack_copy {
 	struct bpf_dynptr *reservation;
 	struct task_struct *sleeper; /* NULL: the current task */
-	struct record_span spans[RECORD_SPANS];
-	__u32 first_span_pages;
+	struct record_span spans[RECORD_SPANS]; /* what is left of them */
+	__u64 at; /* in the record */
+	__u64 by_pages_until;
 };
 
-static __always_inline __u32 pages_of(const struct record_span *span)
+/* The verifier lets us write only through a window of constant size. A failed read gives zeros. */
+static __always_inline bool copy_through(struct stack_copy *copy, __u32 window_bytes, __u64 from,
+					 __u64 len, bool of_sleeper)
 {
-	return (span->addr % PAGE_BYTES + span->len + PAGE_BYTES - 1) / PAGE_BYTES;
-}
-
-/* Page by page, because one untouched page would fail a longer read as a whole. */
-static __always_inline long copy_page(__u32 page, struct stack_copy *copy, bool of_sleeper)
-{
-	struct record_span *span = &copy->spans[0];
-	__u64 at = sizeof(struct sample_record);
-
-	if (page >= copy->first_span_pages) {
-		page -= copy->first_span_pages;
-		at += span++->len;
-	}
-	__u64 page_addr = (span->addr / PAGE_BYTES + page) * PAGE_BYTES;
-	__u64 from = page ? page_addr : span->addr;
-	__u64 len = smaller(page_addr + PAGE_BYTES, span->addr + span->len) - from;
-	void *dst = bpf_dynptr_data(copy->reservation, at + from - span->addr, PAGE_BYTES);
+	void *dst = bpf_dynptr_data(copy->reservation, copy->at, window_bytes);
 
 	barrier_var(len);
-	if (!dst || len > PAGE_BYTES)
+	if (!dst || len > window_bytes)
+		return false;
+	return !(of_sleeper ? bpf_copy_from_user_task(dst, len, (void *)from, copy->sleeper, 0)
+			    : bpf_probe_read_user(dst, len, (void *)from));
+}
+
+/* Long reads are faster, but one untouched page fails the whole. That piece then goes by pages. */
+static __always_inline long copy_piece(struct stack_copy *copy, bool of_sleeper)
+{
+	struct record_span *span = copy->spans[0].len ? &copy->spans[0] : &copy->spans[1];
+	__u64 len = smaller(span->len, LONG_PIECE_BYTES);
+
+	if (!len)
 		return 1;
-	/* A page that cannot be read is filled with zeros. */
-	if (of_sleeper ? bpf_copy_from_user_task(dst, len, (void *)from, copy->sleeper, 0)
-		       : bpf_probe_read_user(dst, len, (void *)from))
-		span->flags |= SPAN_HOLES;
+	if (copy->at >= copy->by_pages_until &&
+	    !copy_through(copy, LONG_PIECE_BYTES, span->addr, len, of_sleeper))
+		copy->by_pages_until = copy->at + len;
+	if (copy->at < copy->by_pages_until) {
+		len = smaller(len, PAGE_BYTES - span->addr % PAGE_BYTES);
+		if (!copy_through(copy, PAGE_BYTES, span->addr, len, of_sleeper))
+			span->flags |= SPAN_HOLES;
+	}
+	span->addr += len;
+	span->len -= len;
+	copy->at += len;
 	return 0;
 }
 
-static long copy_own_page(__u32 page, struct stack_copy *copy)
+static long copy_own_piece(__u32 step, struct stack_copy *copy)
 {
-	return copy_page(page, copy, false);
+	(void)step;
+	return copy_piece(copy, false);
 }
 
-static long copy_sleeper_page(__u32 page, struct stack_copy *copy)
+static long copy_sleeper_piece(__u32 step, struct stack_copy *copy)
 {
-	return copy_page(page, copy, true);
+	(void)step;
+	return copy_piece(copy, true);
 }
 
 static __always_inline void copy_stacks(struct bpf_dynptr *reservation,
 					struct sample_record *record, struct task_struct *sleeper,
 					bool of_sleeper)
 {
-	struct stack_copy copy = { reservation,
-				   sleeper,
-				   { record->spans[0], record->spans[1] },
-				   pages_of(&record->spans[0]) };
+	struct stack_copy copy = {
+		reservation, sleeper, { record->spans[0], record->spans[1] }, sizeof(*record), 0
+	};
 
-	bpf_loop(copy.first_span_pages + pages_of(&copy.spans[1]),
-		 of_sleeper ? copy_sleeper_page : copy_own_page, &copy, 0);
+	bpf_loop(settings.max_stack_bytes / PAGE_BYTES + 2 * RECORD_SPANS,
+		 of_sleeper ? copy_sleeper_piece : copy_own_piece, &copy, 0);
 	record->spans[0].flags = copy.spans[0].flags;
 	record->spans[1].flags = copy.spans[1].flags;
 }
 
-/* The verifier lets us write only through a window of fixed size, hence a page to spare. */
+/* With room to spare for the last window. A short stack does without the long one. */
 static __always_inline __u32 record_bytes(const struct stack_plan *plan)
 {
-	return IN_WHOLE_LINES(sizeof(struct sample_record) + plan->spans[0].len +
-			      plan->spans[1].len + PAGE_BYTES);
+	__u32 len = plan->spans[0].len + plan->spans[1].len;
+
+	return IN_WHOLE_LINES(sizeof(struct sample_record) + len +
+			      (len < LONG_PIECE_BYTES ? PAGE_BYTES : LONG_PIECE_BYTES));
 }
 
 /* NULL if the ring is full. Otherwise the caller submits or discards `reservation`. */

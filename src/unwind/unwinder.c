@@ -6,6 +6,7 @@
 #include "unwind/frame_pointer.h"
 #include "unwind/rule_cache.h"
 
+#define FIRST_FRAMES 256
 #define PREFETCH_BYTES 2048
 #define PREFETCH_LINES 4
 
@@ -45,6 +46,8 @@ int unwinder_new(const struct unwind_order *order, struct unwinder **out)
 	struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
 	int err = unwinder ? rule_cache_init(&unwinder->cache, order) : -ENOMEM;
 
+	for (size_t i = 0; !err && i < ARRAY_LEN(unwinder->frames); i++)
+		err = vec_reserve(&unwinder->frames[i], FIRST_FRAMES);
 	if (err) {
 		unwinder_free(unwinder);
 		return err;

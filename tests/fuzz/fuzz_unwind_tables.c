@@ -10,9 +10,11 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+static const struct unwind_order tables_only = { { SOURCE_SFRAME, SOURCE_DWARF }, 2 };
+
 struct probe {
 	struct object *object;
-	int lookups;
+	int functions, lookups;
 };
 
 static int probe_function(void *ctx, const struct dwarf_function *function)
@@ -28,13 +30,13 @@ static int probe_function(void *ctx, const struct dwarf_function *function)
 		if (tables_raw_rule(probe->object, SOURCE_DWARF, at, &rule, &vaddr))
 			rule_format(&rule, object_machine(probe->object), text);
 		choose_rule(&(struct rule_query){ probe->object, at, row % 2, STRATEGY_AS_ORDERED,
-						  &UNWIND_ORDER_DEFAULT },
+						  &tables_only },
 			    &rule);
 	}
 	tables_function_start(probe->object, vaddr, &start);
-	if (probe->lookups % 4 == 0)
+	if (probe->functions++ % 8 == 2)
 		code_rule(arch_of(object_machine(probe->object)), probe->object,
-			  function->start + 4, probe->lookups % 8, &rule);
+			  function->start + 4, probe->lookups % 2, &rule);
 	return probe->lookups > MAX_LOOKUPS;
 }
 

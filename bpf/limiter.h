@@ -29,7 +29,7 @@ static __always_inline void limiter_see(struct limiter *limiter, __u64 now_ns)
 	__u64 elapsed_ns = now_ns - limiter->window_start_ns;
 
 	if (elapsed_ns >= WINDOW_NS) {
-		limiter->stride = limiter->seen * WINDOW_NS / elapsed_ns / budget + 1;
+		limiter->stride = elapsed_ns < 2 * WINDOW_NS ? limiter->seen / budget + 1 : 1;
 		limiter->window_start_ns = now_ns;
 		limiter->seen = limiter->taken = 0;
 	} else if (limiter->taken > 2 * budget) {
@@ -49,14 +49,16 @@ __noinline __u64 event_weight(void)
 		return 0;
 	if (!settings.fixed_period)
 		limiter_see(limiter, bpf_ktime_get_ns());
-	__u64 weight = ++limiter->pending;
+	__u64 longest_gap = settings.fixed_period ?: 2 * limiter->stride - 1;
+	/* What a burst has left over must not go to a lone event that comes long after it. */
+	__u64 weight = smaller(++limiter->pending, longest_gap);
 
-	if (weight < (settings.fixed_period ?: smaller(limiter->due, 2 * limiter->stride - 1)))
+	if (weight < longest_gap && (settings.fixed_period || weight < limiter->due))
 		return 0;
 	limiter->pending = 0;
 	limiter->taken++;
 	/* An even stride would fall in step with a loop. */
-	limiter->due = 1 + bpf_get_prandom_u32() % (2 * limiter->stride - 1);
+	limiter->due = 1 + bpf_get_prandom_u32() % longest_gap;
 	return weight;
 }
 

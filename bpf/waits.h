@@ -42,7 +42,10 @@ static __always_inline void send_wait_time(struct task_struct *task, struct wait
 	__u32 tid = tid_of(task);
 	struct record_head *head = bpf_ringbuf_reserve(ring, IN_WHOLE_LINES(sizeof(*head)), 0);
 
-	if (!head) {
+	if (!head) { /* user space forgets a wait that it does not hear of, so start it anew */
+		wait->counted_to_ns = from_ns;
+		wait->multiplier = 0;
+		state.sweep_wanted = true;
 		count_loss();
 		return;
 	}

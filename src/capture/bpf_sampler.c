@@ -12,6 +12,7 @@
 #include "capture/event_set.h"
 #include "capture/refusal.h"
 #include "capture/sampler.h"
+#include "capture/sideband.h"
 
 #define SWEEP_PERIOD_NS (20 * NS_PER_MS)
 #define REVIVE_PERIOD_NS (500 * NS_PER_MS)
@@ -162,16 +163,15 @@ static int ignore_record(void *ctx, void *record, size_t len)
 	return 0;
 }
 
-static bool await_exec(struct sampler *sampler, int stop_fd, int timeout_ms)
+static void await_exec(struct sampler *sampler, int stop_fd, int timeout_ms)
 {
 	struct bpf_sampler *self = bpf_of(sampler);
 	struct pollfd watched[] = { { .fd = bpf_map__fd(self->bpf.skeleton->maps.doorbell),
 				      POLLIN },
 				    { .fd = stop_fd, POLLIN } };
-	bool woken = poll(watched, ARRAY_LEN(watched), timeout_ms) > 0;
 
+	poll(watched, ARRAY_LEN(watched), timeout_ms);
 	ring_buffer__consume(self->doorbell);
-	return woken;
 }
 
 static void set_runs_go(struct sampler *sampler, uint32_t pid, bool runs_go)
@@ -228,6 +228,7 @@ static void destroy(struct sampler *sampler)
 
 	event_set_free(self->events);
 	event_set_free(self->switches);
+	event_set_free(sampler->sideband);
 	for (size_t i = 0; i < self->bpf.ring_count; i++)
 		ring_buffer__free(self->readers[i].buffer);
 	ring_buffer__free(self->doorbell);
@@ -312,13 +313,18 @@ int bpf_sampler_new(const struct capture_options *options, const struct event *e
 		err = open_events(self, event, error);
 	if (!err && options->off_cpu)
 		err = open_switches(self, error);
+	if (!err) /* of every task: following the targets would cost a descriptor for each thread */
+		err = sideband_open(NULL, &self->sampler.sideband, error);
 	if (err) {
 		destroy(&self->sampler);
 		return err;
 	}
-	self->sampler =
-		(struct sampler){ &bpf_ops, CAPTURE_BPF, event->metric, self->bpf.ring_count,
-				  options->off_cpu ? SWEEP_PERIOD_NS : REVIVE_PERIOD_NS };
+	self->sampler = (struct sampler){ &bpf_ops,
+					  CAPTURE_BPF,
+					  event->metric,
+					  self->bpf.ring_count,
+					  options->off_cpu ? SWEEP_PERIOD_NS : REVIVE_PERIOD_NS,
+					  self->sampler.sideband };
 	*out = &self->sampler;
 	return 0;
 }

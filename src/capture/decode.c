@@ -103,6 +103,8 @@ static void decode_user_dump(struct cursor *c, struct sample *sample)
 		return;
 	words_from_perf(words, regs, sample->in_kernel);
 	decode_regs(sample, words);
+	/* perf does not say which system call this is, but exec is where the stack goes away. */
+	sample->in_exec = sample->in_kernel && !copied;
 	/* perf stops at the first page that it cannot read, which need not be the stack's top. */
 	sample->user.spans[0] = (struct stack_span){ words[WORD_SP], bytes, copied, .cut = true };
 }

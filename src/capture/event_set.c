@@ -117,7 +117,7 @@ static int set_up(struct event_set *set)
 	attr->size = sizeof(*attr);
 	attr->disabled = true;
 	attr->inherit = set->options.follow != NULL;
-	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+	attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED;
 	attr->use_clockid = true;
 	attr->clockid = CLOCK_MONOTONIC;
 	set->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -178,17 +178,34 @@ void event_set_enable(struct event_set *set, bool enabled)
 		enable_cpu(&set->cpus[cpu], enabled);
 }
 
+struct reading {
+	uint64_t count, time_enabled_ns, lost;
+};
+
+/* What cannot be read is 0. */
+static struct reading read_event(int fd)
+{
+	struct reading reading = { 0 };
+
+	return read(fd, &reading, sizeof(reading)) > 0 ? reading : (struct reading){ 0 };
+}
+
+uint64_t event_set_lost(const struct event_set *set)
+{
+	uint64_t lost = 0;
+
+	for (int cpu = 0; cpu < set->cpu_count; cpu++)
+		for (size_t i = 0; i < set->cpus[cpu].fds.len; i++)
+			lost += read_event(set->cpus[cpu].fds.at[i]).lost;
+	return lost;
+}
+
 static bool is_running(struct cpu_events *cpu)
 {
-	struct {
-		uint64_t count, time_enabled_ns;
-	} reading;
 	uint64_t before_ns = cpu->time_enabled_ns;
 
-	if (!cpu->fds.len || read(cpu->fds.at[0], &reading, sizeof(reading)) != sizeof(reading))
-		return false;
-	cpu->time_enabled_ns = reading.time_enabled_ns;
-	return reading.time_enabled_ns != before_ns;
+	cpu->time_enabled_ns = cpu->fds.len ? read_event(cpu->fds.at[0]).time_enabled_ns : 0;
+	return cpu->time_enabled_ns > before_ns;
 }
 
 bool event_set_revive(struct event_set *set)

@@ -9,6 +9,7 @@
 #include "capture/event_set.h"
 #include "capture/refusal.h"
 #include "capture/sampler.h"
+#include "capture/sideband.h"
 
 #define DUMP_BYTES_MAX 65528 /* a record's size has 16 bits */
 #define RING_BYTES (4 * MIB)
@@ -43,6 +44,7 @@ static void stop(struct sampler *sampler)
 static void destroy(struct sampler *sampler)
 {
 	event_set_free(perf_of(sampler)->events);
+	event_set_free(sampler->sideband);
 	free(sampler);
 }
 
@@ -78,7 +80,10 @@ static bool drain(struct sampler *sampler, size_t ring, sample_fn *take, void *c
 
 static uint64_t lost(struct sampler *sampler)
 {
-	return perf_of(sampler)->lost;
+	/* A record tells of a loss only once there is room again, which may be never. */
+	uint64_t counted = event_set_lost(perf_of(sampler)->events), told = perf_of(sampler)->lost;
+
+	return MAX(counted, told);
 }
 
 static const struct sampler_ops perf_ops = {
@@ -100,6 +105,7 @@ static void ask_for_dumps(struct perf_event_attr *attr, const struct capture_opt
 	attr->sample_stack_user = MIN(options->max_stack_bytes, DUMP_BYTES_MAX) & ~7U;
 	attr->exclude_callchain_user = true;
 	attr->exclude_callchain_kernel = options->user_only;
+	attr->read_format = PERF_FORMAT_LOST;
 	attr->watermark = true;
 }
 
@@ -115,12 +121,25 @@ static bool settle_for_less(struct event_set_options *options, const struct even
 	if (err == -ENOBUFS && options->ring_bytes > SMALLEST_RING_BYTES)
 		options->ring_bytes /= 2;
 	else if (err == -EACCES && !attr->exclude_kernel && !fires_only_in_kernel)
-		attr->exclude_kernel = attr->exclude_hv = true;
+		attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
+	else if (err == -EINVAL && attr->read_format) /* before Linux 6.0 */
+		attr->read_format = 0;
 	else if (err == -EINVAL && attr->sample_type & PERF_SAMPLE_CGROUP)
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
 	else
 		return false;
 	return true;
+}
+
+static int open_events(struct perf_sampler *perf, const struct event *event, struct error *error)
+{
+	int err;
+
+	do {
+		perf->options.attr.wakeup_watermark = (uint32_t)(perf->options.ring_bytes / 8);
+		err = event_set_new(&perf->options, &perf->events, error);
+	} while (settle_for_less(&perf->options, event, err));
+	return err;
 }
 
 int perf_sampler_new(const struct capture_options *options, const struct event *event,
@@ -135,10 +154,9 @@ int perf_sampler_new(const struct capture_options *options, const struct event *
 	perf->options = (struct event_set_options){ event->name, event->attr, &options->targets,
 						    .ring_bytes = RING_BYTES };
 	ask_for_dumps(&perf->options.attr, options);
-	do {
-		perf->options.attr.wakeup_watermark = (uint32_t)(perf->options.ring_bytes / 8);
-		err = event_set_new(&perf->options, &perf->events, error);
-	} while (settle_for_less(&perf->options, event, err));
+	/* The side band goes first, since the samples' rings take what locked memory is left. */
+	err = sideband_open(&options->targets, &perf->sampler.sideband, error)
+		      ?: open_events(perf, event, error);
 	if (err) {
 		destroy(&perf->sampler);
 		return err;

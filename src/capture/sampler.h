@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/event.h"
+#include "capture/event_set.h"
 #include "capture/sample.h"
 
 struct sampler;
@@ -23,8 +24,8 @@ struct sampler_ops {
 	void (*tend)(struct sampler *sampler);
 	/* Puts the time of waits that are still going on into the rings. */
 	void (*settle_waits)(struct sampler *sampler);
-	/* Sleeps until a target runs exec or `stop_fd` is readable. Returns false on a time-out. */
-	bool (*await_exec)(struct sampler *sampler, int stop_fd, int timeout_ms);
+	/* Sleeps until a target runs exec or `stop_fd` is readable. */
+	void (*await_exec)(struct sampler *sampler, int stop_fd, int timeout_ms);
 	void (*set_runs_go)(struct sampler *sampler, uint32_t pid, bool runs_go);
 	/* Tells whether a walk ran off a copy whose top was guessed. */
 	void (*judge_guess)(struct sampler *sampler, const struct sample *sample, bool too_small);
@@ -38,6 +39,7 @@ struct sampler {
 	struct metric metric;
 	size_t ring_count;
 	uint64_t tend_period_ns;
+	struct event_set *sideband; /* of at least the targets; for one user to read */
 };
 
 /* Borrows `options`. Nothing is sampled until it is started. */

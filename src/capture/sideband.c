@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-#define RING_BYTES (256 * KIB)
+#define EVERY_TASK_RING_BYTES (512 * KIB)
+#define RING_BYTES (128 * KIB)
 #define SMALLEST_RING_BYTES (64 * KIB)
 
 struct listener {
@@ -27,7 +28,7 @@ int sideband_open(const struct targets *follow, struct event_set **out, struct e
 			  .watermark = true,
 			  .wakeup_watermark = 1 },
 		.follow = follow,
-		.ring_bytes = RING_BYTES,
+		.ring_bytes = follow ? RING_BYTES : EVERY_TASK_RING_BYTES,
 	};
 	int err = event_set_new(&options, out, error);
 

@@ -3,14 +3,6 @@
 
 #include "cli/cli.h"
 
-#pragma weak cmd_record
-#pragma weak cmd_daemon
-#pragma weak cmd_top
-#pragma weak cmd_report
-#pragma weak cmd_diff
-#pragma weak cmd_inspect
-#pragma weak cmd_size
-
 static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
@@ -52,7 +44,7 @@ static int dispatch(int argc, char **argv)
 		return 0;
 	}
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-		if (commands[i].run && !strcmp(argv[0], commands[i].name))
+		if (!strcmp(argv[0], commands[i].name))
 			return commands[i].run(argc, argv);
 	return cli_misuse("unknown command '%s'; see 'sfprof --help'", argv[0]);
 }

@@ -130,6 +130,31 @@ static void end_command(struct session *session)
 		launch->status = 0;
 }
 
+static uint64_t abort_from_ns;
+
+static void abort_if_meant(int signal_number)
+{
+	if (clock_ns(CLOCK_MONOTONIC) < abort_from_ns)
+		return;
+	signal(signal_number, SIG_DFL);
+	raise(signal_number);
+}
+
+/* Writing may take long, or block on a pipe. But sudo and timeout send their one signal twice. */
+static void let_signals_abort(void)
+{
+	struct sigaction action = { .sa_handler = abort_if_meant, .sa_flags = SA_RESTART };
+	sigset_t set;
+
+	abort_from_ns = clock_ns(CLOCK_MONOTONIC) + NS_PER_S;
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+}
+
 void session_stop(struct session *session)
 {
 	if (session->end_ns)
@@ -137,6 +162,7 @@ void session_stop(struct session *session)
 	session->end_ns = clock_ns(CLOCK_MONOTONIC);
 	recorder_stop(session->recorder);
 	end_command(session);
+	let_signals_abort();
 }
 
 /* Returns whether the terminal was resized. */

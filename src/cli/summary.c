@@ -10,7 +10,7 @@ static const struct {
 	[STOP_NO_RULE] = { "there is no unwind rule",
 			   "build with unwind tables or frame pointers; 'sfprof inspect FILE' shows the gaps" },
 	[STOP_NO_MAPPING] = { "an address lies in no known code",
-			      "'sfprof inspect FILE --verify' checks a file's tables" },
+			      "a burst of mappings can cause this, so try again; 'sfprof inspect FILE --verify' checks tables" },
 	[STOP_BAD_FRAME] = { "a rule led to an impossible frame",
 			     "'sfprof inspect FILE --verify' checks a file's tables" },
 	[STOP_NO_FILE] = { "the file could not be read",

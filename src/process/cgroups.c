@@ -94,12 +94,12 @@ static void remember_dir(struct cgroups *cgroups, const char *dir)
 		remember(cgroups, st.st_ino, *path ? path : "/");
 }
 
-static void scan_hierarchy(struct cgroups *cgroups)
+static void scan_for(struct cgroups *cgroups, uint64_t id)
 {
 	char *roots[] = { cgroups->mount, NULL };
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	if (now_ns - cgroups->scanned_ns < NS_PER_S / 10)
+	if (now_ns - cgroups->scanned_ns < NS_PER_S)
 		return;
 	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
 
@@ -109,6 +109,7 @@ static void scan_hierarchy(struct cgroups *cgroups)
 		if (entry->fts_info == FTS_D)
 			remember_dir(cgroups, entry->fts_path);
 	fts_close(walk);
+	remember(cgroups, id, ""); /* unless it was found, it has gone for good */
 	cgroups->scanned_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
@@ -122,7 +123,7 @@ const char *cgroups_path(struct cgroups *cgroups, uint64_t id, uint32_t tid)
 		if (dir_of(cgroups, tid, dir))
 			remember_dir(cgroups, dir);
 		if (!u64map_get(&cgroups->paths, id)) /* the thread has gone, or moved */
-			scan_hierarchy(cgroups);
+			scan_for(cgroups, id);
 	}
 	return u64map_get(&cgroups->paths, id) ?: "";
 }

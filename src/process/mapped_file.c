@@ -7,62 +7,41 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "process/proc_maps.h"
 
-struct probe {
-	uint64_t addr;
-	const struct mapped_file *wanted;
-	bool same;
-};
-
-static int compare_with_probe(void *ctx, uint32_t tid, const struct mapped_file *map)
+/* `by_range`: the kernel gave this file for the mapping's own addresses, which leaves little doubt.
+ */
+static bool has_identity(int fd, const struct stat *st, const struct mapped_file *map,
+			 bool by_range)
 {
-	struct probe *probe = ctx;
+	if (st->st_ino == map->inode && (by_range || st->st_dev == map->device))
+		return true;
+	struct mapped_file as_mapped = proc_maps_identity(fd);
 
-	(void)tid;
-	if (map->start <= probe->addr && probe->addr < map->end)
-		probe->same =
-			map->device == probe->wanted->device && map->inode == probe->wanted->inode;
-	return 0;
+	return as_mapped.device == map->device && as_mapped.inode == map->inode;
 }
 
-/* On btrfs and overlayfs, stat() and mappings give different numbers for one file. So compare like
- * with like: map a page of it, which is never touched, and see what the kernel calls that. */
-static bool maps_as(int fd, const struct mapped_file *map)
-{
-	void *page = mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE, fd, 0);
-	struct probe probe = { .addr = (uintptr_t)page, .wanted = map };
-
-	if (page == MAP_FAILED)
-		return false;
-	proc_maps_read((uint32_t)getpid(), compare_with_probe, &probe);
-	munmap(page, 1);
-	return probe.same;
-}
-
-static bool is_mapped_file(int fd, const struct stat *st, const struct mapped_file *map)
+/* A new file often gets the inode number of the one that was just deleted. */
+static bool has_generation(int fd, const struct mapped_file *map)
 {
 	long generation = 0;
 
-	if ((st->st_dev != map->device || st->st_ino != map->inode) && !maps_as(fd, map))
-		return false;
-	/* A new file often gets the inode number of the one that was just deleted. */
 	return !map->inode_generation || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
 	       (uint32_t)generation == map->inode_generation;
 }
 
-static int keep_if_mapped(int fd, const struct stat *st, const struct mapped_file *map)
+static int keep_if_mapped(int fd, const struct stat *st, const struct mapped_file *map,
+			  bool by_range)
 {
-	if (fd < 0 || is_mapped_file(fd, st, map))
+	if (fd < 0 || (has_identity(fd, st, map, by_range) && has_generation(fd, map)))
 		return fd;
 	close(fd);
 	return -ESTALE;
 }
 
-static int open_link(int dir, const char *link, const struct mapped_file *map, struct stat *st)
+static int follow(int dir, const char *link, struct stat *st)
 {
 	int place = openat(dir, link, O_PATH | O_CLOEXEC);
 
@@ -71,7 +50,7 @@ static int open_link(int dir, const char *link, const struct mapped_file *map, s
 	int fd = root_reopen(place, st);
 
 	close(place);
-	return keep_if_mapped(fd, st, map);
+	return fd;
 }
 
 /* The links are named for exact ranges, and a loader soon splits the one that it first maps. */
@@ -90,7 +69,7 @@ static int search_map_files(uint32_t tid, const struct mapped_file *map, struct 
 		uint64_t start = strtoull(entry->d_name, &end, 16);
 
 		if (*end == '-' && start < map->end && strtoull(end + 1, NULL, 16) > map->start)
-			fd = open_link(dirfd(dir), entry->d_name, map, st);
+			fd = keep_if_mapped(follow(dirfd(dir), entry->d_name, st), st, map, true);
 	}
 	closedir(dir);
 	return fd;
@@ -99,9 +78,9 @@ static int search_map_files(uint32_t tid, const struct mapped_file *map, struct 
 /* Any root will do, since the file's identity is checked. */
 static int open_by_path(const struct root *root, const struct mapped_file *map, struct stat *st)
 {
-	int fd = root ? keep_if_mapped(root_open(root, map->path, st), st, map) : -ENOENT;
+	int fd = root ? keep_if_mapped(root_open(root, map->path, st), st, map, false) : -ENOENT;
 
-	return fd >= 0 ? fd : open_link(AT_FDCWD, map->path, map, st);
+	return fd >= 0 ? fd : keep_if_mapped(follow(AT_FDCWD, map->path, st), st, map, false);
 }
 
 int mapped_file_open(uint32_t tid, const struct root *root, const struct mapped_file *map,
@@ -111,7 +90,7 @@ int mapped_file_open(uint32_t tid, const struct root *root, const struct mapped_
 
 	/* This reaches deleted files, memfds and containers, but needs privileges. */
 	snprintf(link, sizeof(link), "/proc/%u/map_files/%lx-%lx", tid, map->start, map->end);
-	int fd = open_link(AT_FDCWD, link, map, st), by_link = fd;
+	int fd = keep_if_mapped(follow(AT_FDCWD, link, st), st, map, true), by_link = fd;
 
 	if (fd >= 0)
 		return fd;
@@ -120,7 +99,7 @@ int mapped_file_open(uint32_t tid, const struct root *root, const struct mapped_
 	if (by_path >= 0)
 		return by_path;
 	snprintf(link, sizeof(link), "/proc/%u/exe", tid);
-	fd = open_link(AT_FDCWD, link, map, st);
+	fd = keep_if_mapped(follow(AT_FDCWD, link, st), st, map, false);
 	if (fd < 0 && by_link == -ENOENT)
 		fd = search_map_files(tid, map, st);
 	return fd >= 0 ? fd : by_path;

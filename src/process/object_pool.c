@@ -26,7 +26,8 @@ struct entry {
 
 struct object_pool {
 	const struct diag *diag;
-	struct u64map entries; /* by a hash of device and inode */
+	struct u64map entries; /* by a hash of device and inode: for a file that is open, those of
+				  stat() */
 	struct object *vdso;
 	rlim_t descriptor_limit;
 	bool told_of_descriptors;
@@ -48,8 +49,7 @@ int object_pool_new(const struct diag *diag, struct object_pool **out)
 
 static void free_entry(struct entry *entry)
 {
-	if (entry)
-		object_unref(entry->object);
+	object_unref(entry->object);
 	free(entry);
 }
 
@@ -105,18 +105,16 @@ static struct entry *find_entry(struct object_pool *pool, const struct mapped_fi
 	return entry;
 }
 
-static int remember(struct object_pool *pool, const struct mapped_file *map, struct object *object)
+/* Without memory, the file is merely opened again next time. */
+static void remember(struct object_pool *pool, const struct mapped_file *map, struct object *object)
 {
-	struct entry *entry = malloc(sizeof(*entry));
+	struct entry *entry = u64map_get_or_add(&pool->entries, key_of(map), sizeof(*entry));
 
-	free_entry(u64map_remove(&pool->entries, key_of(map)));
-	if (!entry || u64map_put(&pool->entries, key_of(map), entry)) {
-		free(entry);
-		return -ENOMEM;
-	}
+	if (!entry)
+		return;
+	object_unref(entry->object);
 	*entry = (struct entry){ map->device, map->inode, map->inode_generation,
 				 clock_ns(CLOCK_MONOTONIC), object_ref(object) };
-	return 0;
 }
 
 static bool written_since(const struct stat *st, uint64_t age_ns)
@@ -124,33 +122,54 @@ static bool written_since(const struct stat *st, uint64_t age_ns)
 	return clock_ns(CLOCK_REALTIME) - timespec_ns(st->st_mtim) < age_ns;
 }
 
-static int open_file(struct object_pool *pool, uint32_t tid, const struct root *root,
-		     const struct mapped_file *map, uint64_t age_ns)
+/* A new reference to the object of this file, if it is open and unchanged. */
+static struct object *find_open(struct object_pool *pool, const struct mapped_file *file)
 {
-	struct stat st;
-	int fd = mapped_file_open(tid, root, map, &st);
+	struct entry *entry = find_entry(pool, file);
 
-	if (fd < 0)
-		return fd;
-	int err = (rlim_t)fd + SPARE_DESCRIPTORS >= pool->descriptor_limit ? -EMFILE
-		  : written_since(&st, age_ns)				   ? -ESTALE
-									   : 0;
-
-	if (err)
-		close(fd);
-	return err ?: fd;
+	if (!entry || object_is_placeholder(entry->object) || object_changed(entry->object))
+		return NULL;
+	return object_ref(entry->object);
 }
 
-/* `error` is filled only if the file itself is at fault. */
+/* Takes over `fd`. `error` is filled only if the file itself is at fault. */
+static int adopt_file(struct object_pool *pool, int fd, const struct mapped_file *file,
+		      struct root *root, struct object **out, struct error *error)
+{
+	*out = find_open(pool, file);
+	if (*out || (rlim_t)fd + SPARE_DESCRIPTORS >= pool->descriptor_limit) {
+		close(fd);
+		return *out ? 0 : -EMFILE;
+	}
+	int err = object_new(fd, file->path, root, pool->diag, out, error);
+
+	if (!err)
+		remember(pool, file, *out);
+	return err;
+}
+
 static int open_object(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,
 		       const char *path, uint64_t age_ns, struct object **out, struct error *error)
 {
 	struct root *root = NULL;
+	struct stat st;
 
 	root_of_process((pid_t)tid, &root);
-	int fd = open_file(pool, tid, root, map, age_ns);
-	int err = fd < 0 ? fd : object_new(fd, path, root, pool->diag, out, error);
+	int fd = mapped_file_open(tid, root, map, &st), err = fd;
 
+	if (fd >= 0 && written_since(&st, age_ns)) {
+		close(fd);
+		err = -ESTALE;
+	} else if (fd >= 0) {
+		/* Where a mapping's numbers are not these, several files may share them. Such a
+		 * file is then opened for each mapping, and only afterwards found in the pool. */
+		struct mapped_file file = { .device = st.st_dev,
+					    .inode = st.st_ino,
+					    .inode_generation = map->inode_generation,
+					    .path = path };
+
+		err = adopt_file(pool, fd, &file, root, out, error);
+	}
 	root_unref(root);
 	return err;
 }
@@ -180,28 +199,29 @@ static void copy_without_suffix(char path[PATH_MAX], const char *kernel_path)
 static int object_of_file(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,
 			  uint64_t age_ns, struct object **out)
 {
-	struct entry *entry = find_entry(pool, map);
-	bool failed_before = entry && object_is_placeholder(entry->object);
 	struct error error = { "" };
 	char path[PATH_MAX];
 
-	if (entry && !failed_before && !object_changed(entry->object)) {
-		*out = object_ref(entry->object);
+	*out = find_open(pool, map);
+	if (*out)
 		return 0;
-	}
 	copy_without_suffix(path, map->path);
 	int err = open_object(pool, tid, map, path, age_ns, out, &error);
 
-	if (err == -ENOEXEC) /* such as the memfd that a JIT compiler maps twice */
+	if (!err || err == -ENOEXEC) /* not ELF, such as the memfd that a JIT compiler maps twice */
 		return 0;
-	if (err && failed_before && !strcmp(path, object_path(entry->object))) {
-		*out = object_ref(entry->object);
+	struct entry *failed = find_entry(pool, map);
+
+	if (failed && object_is_placeholder(failed->object) &&
+	    !strcmp(path, object_path(failed->object))) {
+		*out = object_ref(failed->object);
 		return 0;
 	}
 	tell_of_failure(pool, err, &error);
-	if (err && object_placeholder(path, out))
+	if (object_placeholder(path, out))
 		return -ENOMEM;
-	return remember(pool, map, *out);
+	remember(pool, map, *out);
+	return 0;
 }
 
 static int object_of(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,

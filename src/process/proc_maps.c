@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "base/files.h"
 
@@ -15,12 +17,12 @@ static uint64_t next_number(char **at, int base)
 	return number;
 }
 
-/* "START-END rwxp OFFSET MAJOR:MINOR INODE  PATH". Returns whether it is executable. */
-static bool parse_line(char *at, struct mapped_file *map)
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE  PATH". */
+static bool parse_line(char *at, bool executable, struct mapped_file *map)
 {
 	*map = (struct mapped_file){ .start = next_number(&at, 16) };
 	map->end = next_number(&at, 16);
-	if (strnlen(at, 4) < 4 || at[2] != 'x')
+	if (strnlen(at, 4) < 4 || (at[2] == 'x') != executable)
 		return false;
 	at += 4;
 	map->file_off = next_number(&at, 16);
@@ -33,7 +35,8 @@ static bool parse_line(char *at, struct mapped_file *map)
 	return map->start < map->end;
 }
 
-static int read_through(uint32_t tid, proc_map_fn *take, void *ctx, bool *has_memory)
+static int read_through(uint32_t tid, bool executable, proc_map_fn *take, void *ctx,
+			bool *has_memory)
 {
 	char path[32], *line = NULL;
 	struct mapped_file map;
@@ -47,7 +50,7 @@ static int read_through(uint32_t tid, proc_map_fn *take, void *ctx, bool *has_me
 		return errno == ESRCH ? 0 : -errno;
 	while (!err && getline(&line, &line_cap, file) > 0) {
 		*has_memory = true;
-		if (parse_line(line, &map))
+		if (parse_line(line, executable, &map))
 			err = take(ctx, tid, &map);
 	}
 	free(line);
@@ -58,7 +61,7 @@ static int read_through(uint32_t tid, proc_map_fn *take, void *ctx, bool *has_me
 int proc_maps_read(uint32_t pid, proc_map_fn *take, void *ctx)
 {
 	bool has_memory = false;
-	int err = read_through(pid, take, ctx, &has_memory);
+	int err = read_through(pid, true, take, ctx, &has_memory);
 	id_list tids = { 0 };
 
 	if (has_memory || err == -ENOENT)
@@ -67,7 +70,33 @@ int proc_maps_read(uint32_t pid, proc_map_fn *take, void *ctx)
 	dir_list_ids(&tids, "/proc/%u/task", pid);
 	for (size_t i = 0; i < tids.len && !has_memory; i++)
 		if (tids.at[i] != pid)
-			err = read_through(tids.at[i], take, ctx, &has_memory);
+			err = read_through(tids.at[i], true, take, ctx, &has_memory);
 	vec_free(&tids);
 	return err;
+}
+
+static int take_if_probe(void *ctx, uint32_t tid, const struct mapped_file *map)
+{
+	struct mapped_file *probe = ctx;
+
+	(void)tid;
+	if (probe->start < map->start || probe->start >= map->end)
+		return 0;
+	probe->device = map->device;
+	probe->inode = map->inode;
+	return 1;
+}
+
+struct mapped_file proc_maps_identity(int fd)
+{
+	/* Never touched; and not executable, or the kernel would report it to our own tracker. */
+	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	struct mapped_file probe = { .start = (uintptr_t)page };
+	bool has_memory;
+
+	if (page != MAP_FAILED) {
+		read_through((uint32_t)getpid(), false, take_if_probe, &probe, &has_memory);
+		munmap(page, 1);
+	}
+	return probe;
 }

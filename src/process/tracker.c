@@ -11,6 +11,9 @@
 #include "process/roster.h"
 
 #define TIDY_PERIOD_NS (500 * NS_PER_MS)
+#define ALERT_NS (50 * NS_PER_MS)
+#define FLOOD_RECORDS 512 /* in one reading */
+#define FLOOD_NS (5 * NS_PER_S)
 /* The kernel reports no munmap, so dead mappings pile up until /proc is read again. */
 #define MAPS_BEFORE_SNAPSHOT 65536
 
@@ -20,9 +23,10 @@ struct tracker {
 	pthread_mutex_t lock; /* for all below, and the sideband */
 	struct roster roster;
 	struct cgroups cgroups;
-	uint64_t now_ns, tidied_ns;
+	uint64_t now_ns, tidied_ns, flooded_ns, heard_ns;
+	size_t batch_records;
 	id_list overgrown;
-	bool lost_records, heard_of_target, told_of_denial;
+	bool lost_records, told_of_denial;
 };
 
 static bool joins_at_exec(struct tracker *tracker, uint32_t pid)
@@ -80,6 +84,8 @@ static void on_record(void *ctx, const struct sideband_record *record)
 	struct member *member = u64map_get(&roster->members, record->pid);
 
 	roster->time_ns = record->time_ns;
+	if (++tracker->batch_records > FLOOD_RECORDS || record->type == SIDEBAND_LOST)
+		tracker->flooded_ns = record->time_ns;
 	if (record->type == SIDEBAND_LOST && !tracker->lost_records) {
 		tracker->lost_records = true;
 		roster_tell(roster, (struct change){ .type = CHANGE_DISTRUST });
@@ -93,12 +99,14 @@ static void on_record(void *ctx, const struct sideband_record *record)
 	member = u64map_get(&roster->members, record->pid);
 	if (member)
 		on_member_record(tracker, record, member);
-	tracker->heard_of_target |= member != NULL;
+	if (member)
+		tracker->heard_ns = record->time_ns;
 }
 
 static void read_records(struct tracker *tracker)
 {
 	tracker->now_ns = capture_clock_ns();
+	tracker->batch_records = 0;
 	sideband_read(tracker->sideband, tracker->now_ns, on_record, tracker);
 	tracker->roster.time_ns = tracker->now_ns;
 }
@@ -136,6 +144,9 @@ static int list_targets(struct tracker *tracker, id_list *pids)
 		if (targets->kind == TARGET_PIDS && !err)
 			err = vec_push(pids, member->pid);
 	}
+	/* So may the command's exec. */
+	if (targets->before_exec && !tracker->roster.members.count && !err)
+		err = vec_push(pids, targets->pids[0]);
 	return err;
 }
 
@@ -192,10 +203,8 @@ int tracker_new(const struct capture_options *options, struct sampler *sampler,
 	tracker->targets = &options->targets;
 	tracker->roster.sampler = sampler;
 	tracker->roster.diag = options->diag;
-	/* Events on each CPU cost no descriptor for each thread, but need the privileges of BPF. */
-	int err = sideband_open(sampler->source == CAPTURE_PERF ? tracker->targets : NULL,
-				&tracker->sideband, error)
-			  ?: attach(tracker, error);
+	tracker->sideband = sampler->sideband;
+	int err = attach(tracker, error);
 
 	if (err)
 		tracker_free(tracker);
@@ -208,7 +217,6 @@ void tracker_free(struct tracker *tracker)
 {
 	if (!tracker)
 		return;
-	event_set_free(tracker->sideband);
 	roster_free(&tracker->roster);
 	cgroups_free(&tracker->cgroups);
 	vec_free(&tracker->overgrown);
@@ -229,17 +237,23 @@ static void tidy(struct tracker *tracker)
 	roster_tidy(&tracker->roster);
 }
 
-bool tracker_update(struct tracker *tracker)
+static enum tracker_pace pace_of(const struct tracker *tracker)
+{
+	if (tracker->now_ns - tracker->heard_ns < ALERT_NS)
+		return PACE_ALERT;
+	return tracker->now_ns - tracker->flooded_ns < FLOOD_NS ? PACE_FLOODED : PACE_CALM;
+}
+
+enum tracker_pace tracker_update(struct tracker *tracker)
 {
 	pthread_mutex_lock(&tracker->lock);
-	tracker->heard_of_target = false;
 	catch_up(tracker);
 	if (tracker->now_ns - tracker->tidied_ns >= TIDY_PERIOD_NS)
 		tidy(tracker);
-	bool heard_of_target = tracker->heard_of_target;
+	enum tracker_pace pace = pace_of(tracker);
 
 	pthread_mutex_unlock(&tracker->lock);
-	return heard_of_target;
+	return pace;
 }
 
 int tracker_fetch(struct tracker *tracker, size_t reader, change_list *changes, uint64_t *until_ns)

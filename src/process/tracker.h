@@ -16,8 +16,15 @@ void tracker_free(struct tracker *tracker);
 
 /* Reports when there is news. The caller may add descriptors of its own. */
 int tracker_epoll_fd(const struct tracker *tracker);
-/* Takes in the news, and about once a second tidies up. Returns whether any was of a target. */
-bool tracker_update(struct tracker *tracker);
+
+enum tracker_pace {
+	PACE_ALERT, /* a target has just been busy: read each record at once */
+	PACE_FLOODED, /* other processes have lately come close to filling a ring */
+	PACE_CALM,
+};
+
+/* Takes in the news, and now and then tidies up. */
+enum tracker_pace tracker_update(struct tracker *tracker);
 
 /* Appends the changes that `reader` has not had. They are complete up to `*until_ns`, which is now.
  */

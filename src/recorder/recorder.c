@@ -14,7 +14,6 @@
 #define FIRST_READ_NS                                                                              \
 	(5 * NS_PER_MS) /* early, so that a poor guess at a stack's top is soon mended */
 #define TRACK_PERIOD_MS 500
-#define ALERT_NS (50 * NS_PER_MS) /* after news of a target, each record is read at once */
 #define DOZE_MS 40
 #define READER_NICENESS (-10)
 
@@ -92,11 +91,12 @@ static void *read_ring(void *arg)
 	return NULL;
 }
 
-/* While only other processes are busy, their records can wait. Returns whether a target woke us. */
-static bool doze(struct recorder *recorder, uint64_t alert_ns)
+/* While only other processes are busy, their records can wait until a target runs exec. */
+static void doze(struct recorder *recorder, enum tracker_pace pace)
 {
-	return recorder->hears_strangers && capture_clock_ns() - alert_ns > ALERT_NS &&
-	       recorder->sampler->ops->await_exec(recorder->sampler, recorder->stop_fd, DOZE_MS);
+	if (recorder->hears_strangers && pace != PACE_ALERT)
+		recorder->sampler->ops->await_exec(recorder->sampler, recorder->stop_fd,
+						   pace == PACE_CALM ? DOZE_MS : 1);
 }
 
 /*
@@ -106,14 +106,11 @@ static bool doze(struct recorder *recorder, uint64_t alert_ns)
 static void *track_targets(void *arg)
 {
 	struct recorder *recorder = arg;
-	uint64_t alert_ns = 0;
 
 	pthread_setschedparam(pthread_self(), SCHED_FIFO,
 			      &(struct sched_param){ 1 }); /* if we may */
-	while (wait_for_work(recorder, tracker_epoll_fd(recorder->tracker), TRACK_PERIOD_MS)) {
-		if (tracker_update(recorder->tracker) || doze(recorder, alert_ns))
-			alert_ns = capture_clock_ns();
-	}
+	while (wait_for_work(recorder, tracker_epoll_fd(recorder->tracker), TRACK_PERIOD_MS))
+		doze(recorder, tracker_update(recorder->tracker));
 	return NULL;
 }
 

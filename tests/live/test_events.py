@@ -24,6 +24,12 @@ def test_tracepoint(period):
     assert profile.complete == 1
 
 
+def test_lone_event_does_not_inherit_from_a_burst():
+    profile = record("-e", "page-faults", "--", WAITS, "bursts")
+    assert profile.total == pytest.approx(40000, rel=0.05)
+    assert 1 <= profile.count("lone_event") <= 12, profile
+
+
 def test_context_switches():
     profile = record("-e", "context-switches", "--", WAITS, "sleep-and-compute")
     assert 1 <= whole_in(profile, "nap") <= 5, profile

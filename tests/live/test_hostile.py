@@ -6,8 +6,8 @@ import subprocess
 import time
 
 import pytest
-from harness import SFPROF, Profile, Program, need_root
-from targets import BUSY, FIRST_LIBRARY, recording, whole_in
+from harness import SFPROF, Profile, Program, need_root, record
+from targets import BUSY, FIRST_LIBRARY, recording, running, whole_in
 
 HOSTILE = Program("hostile", "hostile.c", arch="x86_64")
 pytestmark = pytest.mark.x86_only
@@ -51,11 +51,19 @@ def test_library_spoilt_while_mapped(tmp_path, scene):
     assert sum(str(library) in line for line in profile.stderr.splitlines()) == 1
 
 
-def test_stopped_it_counts_what_it_loses():
-    with recording("-F", 4999, "--", BUSY, 3) as run:
+@pytest.mark.parametrize("source, seconds", [("bpf", 3), ("perf", 1)])
+def test_stopped_it_counts_what_it_loses(source, seconds):
+    with recording("--capture", source, "-F", 4999, "--", BUSY, seconds) as run:
         run.process.send_signal(signal.SIGSTOP)
         time.sleep(2)
         run.process.send_signal(signal.SIGCONT)
         profile = run.finish()
-    assert profile.stats["samples"] + profile.stats["lost"] == pytest.approx(3 * 4999, rel=0.1)
+    due = seconds * 4999
+    assert profile.stats["samples"] + profile.stats["lost"] == pytest.approx(due, rel=0.1)
     assert profile.total == profile.stats["samples"] and profile.complete >= 0.99
+
+
+def test_flood_from_another_process_costs_little():
+    with running(HOSTILE, "flood"):
+        profile = record("--", BUSY, 1)
+    assert whole_in(profile, "work") > 800, profile

@@ -1,5 +1,6 @@
 """`sfprof record`: its targets, how a run ends, and what the user sees."""
 
+import fcntl
 import os
 import pty
 import signal
@@ -12,6 +13,7 @@ from targets import (
     BUSY,
     LIFETIMES,
     OTHER_BUSY,
+    copies_for_anyone,
     proc_text,
     recording,
     running,
@@ -199,3 +201,42 @@ def test_low_descriptor_limit_is_survived_or_told(limit):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode in (0, 1), done.stderr
     assert ";main;work" in done.stdout or "ulimit" in done.stderr, done.stderr
+
+
+def test_files_of_an_overlay_that_share_an_inode_number(tmp_path):
+    for name in "a", "b", "both":
+        (tmp_path / name).mkdir()
+    script = f"""cd {tmp_path}
+        mount -t tmpfs none a; cp {BUSY} a/one
+        mount -t tmpfs none b; cp {OTHER_BUSY} b/two
+        [ $(stat -c %i a/one) = $(stat -c %i b/two) ]
+        mount -t overlay -o lowerdir=a:b,xino=off none both
+        both/one 0.3; both/two 0.3"""
+    profile = record("--", "unshare", "--mount", "sh", "-ec", script)
+    assert whole_in(profile, "other_work") > 200, profile
+    assert profile.count(lambda frames: frames[0] == "two" and "work" in frames) == 0
+
+
+@pytest.mark.parametrize("locked_bytes", [0, 1 << 20, 8 << 20])
+def test_ordinary_user_gets_perf_capture_or_the_reason_why_not(locked_bytes):
+    need_root()
+    nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+    with copies_for_anyone(SFPROF, BUSY) as (program, busy):
+        command = ["prlimit", f"--memlock={locked_bytes}", *nobody, program, "record", busy, "0.2"]
+        done = subprocess.run(command, capture_output=True, text=True, cwd="/")
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        assert "perf_event_paranoid" in done.stderr
+    else:
+        assert ";main;work" in done.stdout and "64 KiB" in done.stderr, done.stderr
+
+
+def test_second_signal_ends_a_write_that_blocks():
+    need_root()
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    with running(SFPROF, "record", "-q", "--", BUSY, 0.1, stdout=writer) as run:
+        wait_until(lambda: "pipe" in proc_text(run.pid, "wchan"), "the write")
+        wait_until(lambda: run.terminate() or run.poll() is not None, "the exit")
+        assert run.returncode == -signal.SIGTERM
+    os.close(reader)
+    os.close(writer)

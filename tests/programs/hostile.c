@@ -52,6 +52,12 @@ static void many_mappings(const char *path)
 			exit(1);
 }
 
+static void flood(void)
+{
+	for (;;)
+		munmap(mmap(NULL, PAGE, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), PAGE);
+}
+
 static void fork_storm(void)
 {
 	for (int batch = 0; batch < 100; batch++) {
@@ -87,6 +93,8 @@ int main(int argc, char **argv)
 		wild_stacks();
 	else if (!strcmp(scene, "many-mappings"))
 		many_mappings(argv[0]);
+	else if (!strcmp(scene, "flood"))
+		flood();
 	else if (!strcmp(scene, "fork-storm"))
 		fork_storm();
 	else if (argc > 2)

@@ -117,6 +117,21 @@ FRAME static void few_events(void)
 	NO_TAIL_CALL();
 }
 
+FRAME static void lone_event(void)
+{
+	touch(1);
+	NO_TAIL_CALL();
+}
+
+static void bursts(void)
+{
+	for (int i = 0; i < 4; i++) {
+		touch(10000);
+		usleep(300000);
+		lone_event();
+	}
+}
+
 FRAME static void asleep(void)
 {
 	puts("ready");
@@ -133,6 +148,8 @@ int main(int argc, char **argv)
 		sleep_and_compute();
 	} else if (!strcmp(scene, "ping-pong")) {
 		ping_pong();
+	} else if (!strcmp(scene, "bursts")) {
+		bursts();
 	} else if (!strcmp(scene, "events")) {
 		many_events();
 		few_events();

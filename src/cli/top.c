@@ -17,8 +17,13 @@ static int run_top(struct session_options *sampling, const struct output_options
 static int run_top(struct session_options *sampling, const struct output_options *saving)
 {
 	(void)sampling, (void)saving;
+#ifdef SFPROF_STATIC
+	return cli_fail(
+		"a static sfprof has no 'top'; use the dynamically linked build, or 'sfprof record -f text'");
+#else
 	return cli_fail(
 		"this build has no 'top', which needs ncursesw; install libncurses-dev and build again, or use 'sfprof record -f text'");
+#endif
 }
 #endif
 

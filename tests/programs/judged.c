@@ -1,5 +1,5 @@
 /* Goes through many shapes of frame in few instructions, for the judge. Arguments: the rounds,
- * and any second one to do it all in another thread than the first. */
+ * and any second one for an emulator, where all is done in a thread that is stepped alone. */
 #include <alloca.h>
 #include <math.h>
 #include <pthread.h>
@@ -17,6 +17,7 @@
 #define SIGNAL_STACK_BYTES 65536
 
 static volatile long sink;
+static int emulated;
 
 KEEP static void touch(volatile char *bytes)
 {
@@ -143,8 +144,10 @@ KEEP static void use_libraries(long n)
 
 	sink += copy ? (long)sin(strtod(copy, NULL)) : 0;
 	free(copy);
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	sink += time(NULL) + getppid();
+	/* The vDSO reads the time again whenever a tick comes between two of its instructions. With
+	 * steps as slow as an emulator's one always does, so there it only passes the call on. */
+	clock_gettime(emulated ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC, &now);
+	sink += (emulated ? 0 : time(NULL)) + getppid();
 }
 
 static void on_signal(int signal)
@@ -214,7 +217,8 @@ int main(int argc, char **argv)
 	long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
 	pthread_t thread;
 
-	if (argc <= 2)
+	emulated = argc > 2;
+	if (!emulated)
 		work(&rounds);
 	return pthread_create(&thread, NULL, work, &rounds) || pthread_join(thread, NULL);
 }

@@ -31,6 +31,11 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if belongs(item, for_guest)]
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root"):
+        harness.need_root()
+
+
 def plan_line(item):
     mark = item.get_closest_marker("guest_cpus")
     return f"{mark.args[0] if mark else item.config.option.guest_cpus} tests/{item.nodeid}\n"

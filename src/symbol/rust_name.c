@@ -38,7 +38,8 @@ static void put_piece(const char *bytes, size_t len, void *ctx)
 
 	output->over_limit |= len > DEMANGLE_MAX_OUTPUT - output->len || is_late(output);
 	if (!output->over_limit) {
-		memcpy(output->text + output->len, bytes, len);
+		if (len) /* an empty piece comes as NULL */
+			memcpy(output->text + output->len, bytes, len);
 		output->len += len;
 		return;
 	}

@@ -17,6 +17,7 @@ def test_page_faults(options):
 
 @pytest.mark.guest
 @pytest.mark.parametrize("period", [1, 10])
+@pytest.mark.root
 def test_tracepoint(period):
     profile = record("-e", "syscalls:sys_enter_write", "-c", period, "--", WAITS, "events")
     assert profile.stats["lost"] * period + profile.total == pytest.approx(4000, abs=2 * period)
@@ -24,12 +25,14 @@ def test_tracepoint(period):
     assert profile.complete == 1
 
 
+@pytest.mark.root
 def test_lone_event_does_not_inherit_from_a_burst():
     profile = record("-e", "page-faults", "--", WAITS, "bursts")
     assert profile.total == pytest.approx(40000, rel=0.05)
     assert 1 <= profile.count("lone_event") <= 12, profile
 
 
+@pytest.mark.root
 def test_context_switches():
     profile = record("-e", "context-switches", "--", WAITS, "sleep-and-compute")
     assert 1 <= whole_in(profile, "nap") <= 5, profile

@@ -7,14 +7,14 @@ import subprocess
 
 import pytest
 
-from harness import SFPROF, Profile, Program, need_root, need_tool, sfprof
+from harness import SFPROF, Profile, Program, need_sampling, need_tool, sfprof
 from profiles import flamegraph, folded, go_pprof, go_top, run
 
 PROGRAM = Program("every_frame", "every_frame.cc", "-O2 -g -pthread", "g++")
 
 
 def record_to(path):
-    need_root()
+    need_sampling()
     stats = path.with_name("stats.json")
     sfprof("record", "--inline", "--lines", "--stats", stats, "-o", path, "--", PROGRAM)
     samples = json.loads(stats.read_text())["samples"]
@@ -22,6 +22,7 @@ def record_to(path):
     return samples
 
 
+@pytest.mark.root
 def test_saved_profile(tmp_path):
     path = tmp_path / "p.pb.gz"
     samples = record_to(path)
@@ -50,13 +51,13 @@ def test_totals(ending, total_of, tmp_path):
 
 
 def test_bad_path_is_found_before_the_command_runs(tmp_path):
-    need_root()
+    need_sampling()
     done = sfprof("record", "-o", tmp_path / "no/p", "--", "touch", tmp_path / "ran", status=1)
     assert "create its directory" in done.stderr and not (tmp_path / "ran").exists()
 
 
 def test_closed_pipe_is_told():
-    need_root()
+    need_sampling()
     reading, writing = os.pipe()
     os.close(reading)
     done = subprocess.run([SFPROF, "record", "--", PROGRAM], stdout=writing,

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import IN_GUEST, Program, need_tool, record
+from harness import IN_GUEST, Program, need_root, need_tool, record
 
 SIGNED = {"aarch64": "-mbranch-protection=pac-ret+leaf"}
 PLAIN = "-O2 -fomit-frame-pointer -pthread"
@@ -61,6 +61,7 @@ CHAINS = {
         for name in ("signals", "signal_stack", "signal_stack_inner")
     },
 }
+FIT_PERFS_DUMPS = {"frame_40k", "realigned", "vforked", "call_last", "split", "signals"}
 
 
 def profile_of(*command, options=()):
@@ -83,11 +84,14 @@ def assert_chain(profile, function, chain, least_share=0.99):
 @pytest.mark.guest
 @pytest.mark.parametrize("scene", CHAINS)
 def test_on_the_main_thread(scene):
+    if scene not in FIT_PERFS_DUMPS:
+        need_root()
     assert_chain(profile_of(FRAMES, scene), "leaf", f"{MAIN}play;{CHAINS[scene]}")
 
 
 @pytest.mark.guest
 @pytest.mark.parametrize("scene", ["deep", "frame_70k", "frame_1536k", "untouched", "signal_stack"])
+@pytest.mark.root
 def test_on_another_thread(scene):
     assert_chain(profile_of(FRAMES, scene, "thread"), "leaf", f"{THREAD}play;{CHAINS[scene]}")
 
@@ -96,6 +100,7 @@ def test_on_another_thread(scene):
     "options, most_frames, remedy",
     [(["--max-stack", "100K"], 500, "--max-stack"), (["--capture", "perf"], 320, "BPF")],
 )
+@pytest.mark.root
 def test_cut_at_the_limit_is_marked(options, most_frames, remedy):
     profile = profile_of(FRAMES, "deep", options=options)
     in_leaf = [frames for frames in profile.stacks if "leaf" in frames]
@@ -121,6 +126,7 @@ def test_signal_stack_without_the_interrupted_one_is_marked():
         ("in_clone", r"pthread_create;.*clone"),
     ],
 )
+@pytest.mark.root
 def test_time_outside_the_program(scene, place):
     profile = profile_of(FRAMES, scene)
     assert_chain(profile, scene, f"{MAIN}play;{scene};")
@@ -130,8 +136,9 @@ def test_time_outside_the_program(scene, place):
 
 @pytest.mark.x86_only
 @pytest.mark.parametrize("form", PLT_FORMS)
+@pytest.mark.root
 def test_plt(form):
-    profile = record("-F", 4999, "--", PLT_FORMS[form], "in_plt")
+    profile = profile_of(PLT_FORMS[form], "in_plt")
     stub = "pthread_getspecific@plt"
     assert_chain(profile, stub, f"{MAIN}play;in_plt;{stub};")
 
@@ -159,6 +166,7 @@ def test_handwritten_assembly():
 
 
 @pytest.mark.parametrize("algorithm", ["sha512", "rsa2048"])
+@pytest.mark.root
 def test_openssl(algorithm):
     size = [] if algorithm.startswith("rsa") else ["-bytes", 16384]
     profile = record("--", need_tool("openssl"), "speed", "-seconds", 1, *size, algorithm)
@@ -175,6 +183,7 @@ def test_loader_before_main():
 
 @pytest.mark.guest
 @pytest.mark.parametrize("frame_bytes, least_share", [(1, 0.99), (100_000, 0.6)])
+@pytest.mark.root
 def test_coroutine_ends_at_its_own_root(frame_bytes, least_share):
     profile = profile_of(COROUTINES, frame_bytes)
     assert_chain(profile, "leaf", LIBC % 1 + "coroutine;leaf;", least_share)

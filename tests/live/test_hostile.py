@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from harness import SFPROF, Profile, Program, need_root, record
+from harness import SFPROF, Profile, Program, need_sampling, record
 from targets import BUSY, FIRST_LIBRARY, recording, running, whole_in
 
 HOSTILE = Program("hostile", "hostile.c", arch="x86_64")
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.x86_only
 
 def under_caps(*args):
     """Records with at most 256 MiB of data and 30 s of CPU time."""
-    need_root()
+    need_sampling()
     caps = ["prlimit", f"--data={256 << 20}", "--cpu=30"]
     command = [*caps, SFPROF, "record", "--", HOSTILE, *args]
     done = subprocess.run(command, capture_output=True, text=True, timeout=200)

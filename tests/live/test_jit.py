@@ -53,6 +53,7 @@ def test_any_name_makes_one_frame():
     assert flamegraph_total(profile) == profile.stats["samples"] and "\x1b" not in profile.folded
 
 
+@pytest.mark.root
 def test_the_target_s_own_pid_and_tmp(tmp_path):
     shutil.copy(GENERATOR, tmp_path / "app")
     (tmp_path / "tmp").mkdir()

@@ -43,6 +43,7 @@ def in_own_pid_namespace(script, folder):
     return Profile((folder / "out.folded").read_text(), stats, done.stdout + done.stderr)
 
 
+@pytest.mark.root
 def test_short_processes_get_their_share_though_deleted_at_once(tmp_path):
     count = 20 if IN_GUEST else 400
     profile = record("--", LIFETIMES, "short-lives", BUSY, tmp_path / "brief", count)
@@ -98,6 +99,7 @@ def test_program_deleted_or_replaced_before_we_came(tmp_path, replaced):
     assert "other_work" not in profile.folded
 
 
+@pytest.mark.root
 def test_target_in_namespaces_of_its_own(tmp_path):
     shutil.copy(OTHER_BUSY, tmp_path / "app")  # what we see at the target's path
     script = f"mount -t tmpfs none {tmp_path}; cp {BUSY} {tmp_path}/app; {tmp_path}/app 0.3; true"

@@ -91,6 +91,7 @@ def kernel_frames(profile):
 
 
 @pytest.mark.guest
+@pytest.mark.root
 def test_kernel_frames_are_the_kernel_s_symbols():
     profile = record("--names", "raw", "--", *COPY_BYTES)
     known = {f"{line.split()[2]}_[k]" for line in Path("/proc/kallsyms").read_text().splitlines()}

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import SFPROF, need_root, need_tool, record, sfprof, skip
+from harness import SFPROF, need_root, need_sampling, need_tool, record, sfprof, skip
 from targets import (
     BUSY,
     LIFETIMES,
@@ -105,6 +105,7 @@ def test_several_pids_until_the_last_exits():
     assert 0 < profile.count(f"busy-{first.pid}") < profile.count(f"other-busy-{second.pid}")
 
 
+@pytest.mark.root
 def test_kernel_frames_follow_user_frames_unless_left_out():
     command = ["dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=100"]
     profile = record("--", *command)
@@ -139,7 +140,7 @@ def test_status_is_the_commands_and_the_profile_is_written(ending, status):
 
 
 def test_command_keeps_its_signals_and_limits():
-    need_root()
+    need_sampling()
     probe = ["grep", "-hE", "^Sig(Blk|Ign)|open files", "/proc/self/status", "/proc/self/limits"]
     alone = subprocess.run(probe, capture_output=True, text=True).stdout
     assert sfprof("record", "-q", "-o", "/dev/null", "--", *probe).stdout == alone
@@ -147,13 +148,14 @@ def test_command_keeps_its_signals_and_limits():
 
 @pytest.mark.parametrize("program, status", [("/no/such/program", 127), ("/etc/passwd", 126)])
 def test_command_that_cannot_start_leaves_the_old_profile(tmp_path, program, status):
-    need_root()
+    need_sampling()
     old = tmp_path / "old.folded"
     old.write_text("a 1\n")
     assert program in sfprof("record", "-o", old, "--", program, status=status).stderr
     assert old.read_text() == "a 1\n" and list(tmp_path.iterdir()) == [old]
 
 
+@pytest.mark.root
 def test_killed_it_leaves_no_file_no_stopped_child_and_no_program(tmp_path):
     bpftool = need_tool("bpftool")
     with recording("--", BUSY, 2) as run:
@@ -175,19 +177,20 @@ def test_killed_it_leaves_no_file_no_stopped_child_and_no_program(tmp_path):
 
 
 def test_progress_shows_on_a_terminal():
-    need_root()
+    need_sampling()
     ours, theirs = pty.openpty()
     subprocess.run([SFPROF, "record", "-o", "/dev/null", "--", BUSY, "1.2"], stderr=theirs)
     shown = os.read(ours, 65536).decode()
     assert "% complete\r" in shown and "of stacks complete" in shown
 
 
+@pytest.mark.root
 def test_quiet_says_nothing():
     assert record("-q", "--", BUSY, 0.1).stderr == ""
 
 
 def test_full_disk_and_closed_pipe_are_told():
-    need_root()
+    need_sampling()
     assert "No space" in sfprof("record", "-o", "/dev/full", "--", BUSY, 0.1, status=1).stderr
     with running(SFPROF, "record", "-q", "--", BUSY, 0.1, stderr=subprocess.PIPE) as run:
         run.stdout.close()
@@ -196,13 +199,14 @@ def test_full_disk_and_closed_pipe_are_told():
 
 @pytest.mark.parametrize("limit", [5, 8, 12, 16, 20, 24, 32, 48, 64])
 def test_low_descriptor_limit_is_survived_or_told(limit):
-    need_root()
+    need_sampling()
     command = ["prlimit", f"--nofile={limit}", SFPROF, "record", "--", BUSY, "0.1"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode in (0, 1), done.stderr
     assert ";main;work" in done.stdout or "ulimit" in done.stderr, done.stderr
 
 
+@pytest.mark.root
 def test_files_of_an_overlay_that_share_an_inode_number(tmp_path):
     for name in "a", "b", "both":
         (tmp_path / name).mkdir()

@@ -2,11 +2,11 @@
 
 import subprocess
 
-from harness import TOP, need_root, need_tool, sfprof
+from harness import TOP, need_sampling, need_tool, sfprof
 
 
 def test_a_profile_of_the_very_file_tells_namesakes_apart(tmp_path):
-    need_root()
+    need_sampling()
     gcc = [need_tool("gcc"), "-O2", TOP / "tests/programs/size/namesakes.c"]
     subprocess.run([*gcc, "-DIDLE", "-c", "-o", "idle.o"], cwd=tmp_path, check=True)
     subprocess.run([*gcc, "idle.o", "-Wl,--emit-relocs,--build-id"], cwd=tmp_path, check=True)

@@ -6,6 +6,7 @@
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -17,6 +18,7 @@
 
 #define SECONDS 0.3
 #define KIB 1024
+#define PAGE 4096
 #define KEEP(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
 
 #ifdef LEAF_SECTION /* for the linker to put in an executable segment of its own */
@@ -183,8 +185,20 @@ static inline __attribute__((always_inline)) void make_thread(void)
 	pthread_join(thread, NULL);
 }
 
+/* Samples seldom land on a stub's few instructions, unless its page has to be faulted in. */
+static inline __attribute__((always_inline)) void fault_in_plt(void)
+{
+	extern char just_before_plt[] __asm__("_init");
+
+	madvise((void *)((uintptr_t)just_before_plt & -(uintptr_t)PAGE), PAGE, MADV_DONTNEED);
+	KEEP(pthread_getspecific(0));
+}
+
+/* This moves all of .text off the page of the PLT. */
+static void in_plt(void) __attribute__((aligned(PAGE)));
+
 REPEAT(in_vdso, 1000, seconds_on(CLOCK_MONOTONIC))
-REPEAT(in_plt, 100000, KEEP(pthread_getspecific(0)))
+REPEAT(in_plt, 100, fault_in_plt())
 REPEAT(in_syscalls, 1000, getppid())
 REPEAT(in_faults, 100, fault_once())
 REPEAT(in_clone, 10, make_thread())

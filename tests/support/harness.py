@@ -36,6 +36,14 @@ def need_root():
         skip("needs root")
 
 
+def need_sampling(*args):
+    """Skips the test unless `sfprof record ARGS` is allowed. An ordinary user gets perf capture."""
+    if {"-a", "--cgroup", "--off-cpu", "--wall", "bpf"} & set(map(str, args)):
+        need_root()
+    if os.geteuid() != 0 and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        skip("needs root, or kernel.perf_event_paranoid=2")
+
+
 def need_tool(name):
     """The path of a command. Without it, the test is skipped."""
     path = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
@@ -151,7 +159,7 @@ class Profile:
 
 def record(*args, **options):
     """Runs `sfprof record ARGS` and returns its Profile."""
-    need_root()
+    need_sampling(*args)
     with tempfile.TemporaryDirectory() as folder:
         stats = Path(folder) / "stats.json"
         done = sfprof("record", "--stats", stats, *args, **options)

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import SFPROF, Profile, Program, need_root
+from harness import SFPROF, Profile, Program, need_sampling
 
 BUSY = Program("busy", "busy.c")
 OTHER_BUSY = Program("other-busy", "busy.c", "-O2 -DWORK=other_work")
@@ -72,7 +72,7 @@ class Recording:
 
 @contextlib.contextmanager
 def recording(*args, **options):
-    need_root()
+    need_sampling(*args)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         outputs = ["-o", folder / "out.folded", "--stats", folder / "stats.json"]

@@ -104,6 +104,7 @@ static __always_inline void describe(struct sample_record *record, const struct 
 	record->context = plan->context;
 	record->spans[0] = plan->spans[0];
 	record->spans[1] = plan->spans[1];
+	record->go = plan->go;
 	record->has_code = false;
 	record->kernel_depth = 0;
 	record->start_stack = task->mm->start_stack;
@@ -111,6 +112,22 @@ static __always_inline void describe(struct sample_record *record, const struct 
 	bpf_probe_read_kernel(record->process, COMM_BYTES, task->group_leader->comm);
 	bpf_probe_read_kernel(record->regs, PT_WORDS * sizeof(__u64),
 			      (void *)bpf_task_pt_regs(task));
+}
+
+/* The page next to that of the PC may be absent. Its part is then zeros. */
+static __always_inline bool copy_code(struct sample_record *record)
+{
+	__u64 from = record->regs[PT_PC] - RECORD_CODE_BEFORE_PC;
+	__u64 first = PAGE_BYTES - from % PAGE_BYTES;
+
+	barrier_var(first);
+	if (first >= RECORD_CODE_BYTES)
+		return !bpf_probe_read_user(record->code, RECORD_CODE_BYTES, (void *)from);
+	long head = bpf_probe_read_user(record->code, first, (void *)from);
+	long tail = bpf_probe_read_user(record->code + first, RECORD_CODE_BYTES - first,
+					(void *)from + first);
+
+	return !(first > RECORD_CODE_BEFORE_PC ? head : tail);
 }
 
 __noinline int describe_current(struct sample_record *record, const struct stack_plan *plan,
@@ -124,9 +141,7 @@ __noinline int describe_current(struct sample_record *record, const struct stack
 	describe(record, plan, bpf_get_current_task_btf());
 	/* Generated code exists nowhere else, and tells whether its frame is built yet. */
 	if (plan->context == USER_PRESENT)
-		record->has_code =
-			!bpf_probe_read_user(record->code, RECORD_CODE_BYTES,
-					     (void *)record->regs[PT_PC] - RECORD_CODE_BYTES / 2);
+		record->has_code = copy_code(record);
 	return 0;
 }
 

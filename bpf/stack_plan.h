@@ -10,6 +10,7 @@
 
 struct stack_plan {
 	struct record_span spans[RECORD_SPANS];
+	struct record_go go;
 	__u32 pid, tid;
 	__u32 context; /* enum user_context */
 };
@@ -61,7 +62,7 @@ __noinline int plan_own_stack(struct record_span *span, __u32 pid, __u64 sp)
 
 __noinline int plan_own_go_stacks(struct stack_plan *plan, __u64 sp)
 {
-	return plan && plan_go_stacks(plan->spans, bpf_get_current_task_btf(), sp);
+	return plan && plan_go_stacks(plan->spans, &plan->go, bpf_get_current_task_btf(), sp);
 }
 
 __noinline int plan_own_stacks(struct stack_plan *plan)

@@ -7,7 +7,8 @@
 #define KERNEL_FRAMES_MAX 127
 #define RECORD_REGS 36 /* words of struct pt_regs: enough for either architecture */
 #define RECORD_SPANS 2
-#define RECORD_CODE_BYTES 32
+#define RECORD_CODE_BYTES 240
+#define RECORD_CODE_BEFORE_PC 48
 #define SYMBOL_BYTES 256
 #define RINGS_MAX 64
 #define PID_LIMIT (1 << 22) /* the most that kernel.pid_max can be */
@@ -69,6 +70,13 @@ struct record_span {
 	__u32 len, flags;
 };
 
+/* What Go's runtime knows of a thread's two stacks. Zeros where it is not known. */
+struct record_go {
+	__u64 low, high; /* the bounds of the goroutine's stack */
+	__u64 sp, pc, link; /* where the thread last left that */
+	__u64 system_sp; /* where it enters the system stack */
+};
+
 struct record_head {
 	__u32 type; /* enum record_type */
 	__u32 tid;
@@ -86,6 +94,7 @@ struct sample_record {
 	__u64 cgroup_id, start_stack;
 	char thread[COMM_BYTES], process[COMM_BYTES];
 	struct record_span spans[RECORD_SPANS];
+	struct record_go go;
 	__u8 code[RECORD_CODE_BYTES];
 	__u64 regs[RECORD_REGS];
 	__u64 kernel[KERNEL_FRAMES_MAX];

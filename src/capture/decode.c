@@ -6,7 +6,10 @@
 #include "base/cursor.h"
 #include "capture/arch.h"
 
-_Static_assert(RECORD_SPANS == SAMPLE_SPANS && RECORD_CODE_BYTES == SAMPLE_CODE_BYTES,
+_Static_assert(sizeof(struct record_go) == sizeof(struct go_stacks) &&
+		       RECORD_SPANS == SAMPLE_SPANS &&
+		       RECORD_CODE_BEFORE_PC == SAMPLE_CODE_BEFORE_PC &&
+		       RECORD_CODE_BYTES == SAMPLE_CODE_BYTES,
 	       "the unwinder reads records in place");
 
 static void decode_map(struct cursor *c, struct mapped_file *map)
@@ -169,6 +172,7 @@ bool decode_bpf_sample(const void *bytes, size_t len, struct sample *out)
 		out->context = USER_32_BIT;
 	out->user.code = record->has_code ? record->code : NULL;
 	out->user.start_stack = record->start_stack;
+	memcpy(&out->user.go, &record->go, sizeof(out->user.go));
 	decode_regs(out, (const uint64_t *)record->regs);
 	decode_spans(&c, record, out);
 	return !c.bad;

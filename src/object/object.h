@@ -99,7 +99,7 @@ bool object_changed(struct object *object);
 void object_warn(struct object *object, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Higher layers keep what they derive from a file with the object, and it goes with the object. */
-enum object_slot { OBJECT_UNWIND_TABLES, OBJECT_GO_TABLE, OBJECT_SLOTS };
+enum object_slot { OBJECT_UNWIND_TABLES, OBJECT_GO_TABLE, OBJECT_HAS_V8, OBJECT_SLOTS };
 
 /* What the slot holds. The first call runs `make`, whose result may be NULL. */
 void *object_attachment(struct object *object, enum object_slot slot,

@@ -2,6 +2,7 @@
 
 #include "unwind/code_rule.h"
 #include "unwind/frame_pointer.h"
+#include "unwind/go_frames.h"
 
 static const struct unwind_order dwarf_only = { { SOURCE_DWARF }, 1 };
 
@@ -56,6 +57,9 @@ static bool rule_from_code(const struct rule_query *query, struct rule *out)
 		return false;
 	if (query->exact && arch->plt_rule(query->object, query->pc, out))
 		return true;
+	if (!tables_function_start(query->object, query->pc - !query->exact, &start) &&
+	    frame_pointer_builtin_rule(query, out))
+		return !(out->flags & RULE_NONE);
 	if (!code_rule(arch, query->object, query->pc, query->exact, &rule))
 		return false;
 	if (query->strategy != STRATEGY_CODE_FIRST &&
@@ -112,6 +116,8 @@ void choose_rule(const struct rule_query *query, struct rule *out)
 
 	if (flags & RULE_SIGRETURN) {
 		*out = (struct rule){ .source = SOURCE_CODE };
+	} else if (go_rule(query, &window, out)) {
+		return;
 	} else if (called || !enters_root(query, out)) {
 		find_rule(query, out);
 		if (flags && (out->flags & RULE_NONE))
@@ -120,7 +126,6 @@ void choose_rule(const struct rule_query *query, struct rule *out)
 			flags = RULE_NOT_CALLED;
 	}
 	out->flags |= flags;
-	frame_pointer_adjust(query, &window, out);
 	if (!holds_for_row(query, out))
 		out->bytes_before = out->bytes_after = 0;
 }

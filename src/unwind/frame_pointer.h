@@ -4,13 +4,8 @@
 #include "unwind/choose.h"
 #include "unwind/step.h"
 
-/*
- * Has the last word on each rule chosen for an object, before it is cached. It may replace the
- * rule, make it a root, clear RULE_NOT_CALLED, or set RULE_RUNTIME and `note` to be called for each
- * frame at this address. `window` holds the code around query->pc.
- */
-void frame_pointer_adjust(const struct rule_query *query, const struct code_window *window,
-			  struct rule *rule);
+/* For an address that no table covers. False unless its file has V8's builtins. */
+bool frame_pointer_builtin_rule(const struct rule_query *query, struct rule *out);
 
 /*
  * Steps from a frame of generated code, where `rule` has RULE_NONE, or from one whose rule has

@@ -129,7 +129,7 @@ static bool is_near_slot(struct location location)
 
 static void set_form(struct site *site, const struct rule *rule)
 {
-	if (rule->source > SOURCE_DWARF || (rule->flags & ~(RULE_SIGNED_RA | RULE_ALL_SAVES)) ||
+	if (rule->source > SOURCE_FP || (rule->flags & ~(RULE_SIGNED_RA | RULE_ALL_SAVES)) ||
 	    rule->cfa.kind != LOCATION_VALUE ||
 	    (rule->cfa.base != HOST_SP && rule->cfa.base != HOST_FP) || !is_near_slot(rule->ra) ||
 	    (rule->fp.kind != LOCATION_SAME && !is_near_slot(rule->fp)) ||

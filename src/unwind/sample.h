@@ -7,7 +7,8 @@
 
 #define REGS_COUNT 32
 #define SAMPLE_SPANS 2
-#define SAMPLE_CODE_BYTES 32 /* half before the PC, half from it on */
+#define SAMPLE_CODE_BYTES 240
+#define SAMPLE_CODE_BEFORE_PC 48
 
 /* By DWARF number. x86-64: rax rdx rcx rbx rsi rdi rbp rsp r8-r15. AArch64: x0-x30, sp. */
 struct regs {
@@ -27,11 +28,19 @@ struct stack_span {
 	bool holes; /* pages that could not be read are all zeros */
 };
 
+/* What Go's runtime knows of a thread's two stacks. Zeros where it is not known. */
+struct go_stacks {
+	uint64_t low, high; /* the bounds of the goroutine's stack */
+	uint64_t sp, pc, link; /* where the thread last left that */
+	uint64_t system_sp; /* where it enters the system stack */
+};
+
 struct user_state {
 	struct regs regs;
 	/* The first starts at SP, or a little below. The second is the stack that the thread left
 	 * for a signal stack or for Go's system stack. */
 	struct stack_span spans[SAMPLE_SPANS];
+	struct go_stacks go;
 	const uint8_t *code; /* SAMPLE_CODE_BYTES around the PC, or NULL */
 	uint64_t start_stack; /* SP when the program started, or 0 if not known */
 	uint32_t tid;

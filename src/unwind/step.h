@@ -14,6 +14,11 @@ struct walk {
 	bool exact; /* the PC is where the frame was interrupted, and no return address */
 	bool lacked_register; /* a rule needed one that is not known */
 	unsigned jumps; /* steps that did not lead up the stack */
+	bool frameless; /* generated code that has made a call before building its frame */
+	struct {
+		uint64_t sp, system_sp; /* beyond a callback from C, these replace the sample's */
+		bool yielded;
+	} go;
 };
 
 static inline bool walk_knows(const struct walk *walk, unsigned reg)

@@ -44,7 +44,7 @@ static unsigned find_slot(const struct trace *trace, struct location addr)
 	return at;
 }
 
-static struct location load(const struct trace *trace, struct location addr)
+struct location trace_load(const struct trace *trace, struct location addr)
 {
 	unsigned at = find_slot(trace, addr);
 
@@ -93,7 +93,7 @@ bool trace_apply(const struct arch *arch, struct trace *trace,
 			continue;
 		if (!i || effect[-1].kind != EFFECT_LOAD)
 			load_base = regs[effect->base];
-		regs[effect->reg] = load(trace, plus(load_base, effect->offset));
+		regs[effect->reg] = trace_load(trace, plus(load_base, effect->offset));
 	}
 	trace->made_frame |= is_value_of(regs[arch->sp], arch->sp) && regs[arch->sp].offset < 0;
 	return true;
@@ -159,7 +159,7 @@ bool trace_rule_at_start(const struct arch *arch, const struct trace *trace, str
 		return false;
 	*out = (struct rule){ .cfa = plus(sp, arch->entry_rule.cfa.offset) };
 	if (arch->link == NO_REGISTER)
-		out->ra = from_cfa(load(trace, sp), out->cfa);
+		out->ra = from_cfa(trace_load(trace, sp), out->cfa);
 	for (uint32_t left = restored(arch); left; left &= left - 1) {
 		unsigned reg = (unsigned)__builtin_ctz(left);
 
@@ -186,8 +186,8 @@ static struct location find_saved(const struct arch *arch, const struct trace *t
 bool trace_rule_at_end(const struct arch *arch, const struct trace *trace, struct rule *out)
 {
 	struct location fp = trace->regs[arch->fp];
-	bool has_record =
-		is_value_of(fp, arch->sp) && equal(load(trace, fp), location_value(arch->fp, 0));
+	bool has_record = is_value_of(fp, arch->sp) &&
+			  equal(trace_load(trace, fp), location_value(arch->fp, 0));
 	unsigned base = has_record ? arch->fp : arch->sp;
 
 	if (!is_value_of(trace->regs[base], arch->sp) || trace->regs[base].offset > 0)

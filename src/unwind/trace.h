@@ -25,6 +25,8 @@ void trace_start(struct trace *trace, uint64_t pc);
 /* Applies the instruction's effects. False if the trace can no longer be trusted. */
 bool trace_apply(const struct arch *arch, struct trace *trace,
 		 const struct instruction *instruction);
+/* The word at `addr`, which the trace may have stored. */
+struct location trace_load(const struct trace *trace, struct location addr);
 void trace_call(const struct arch *arch, struct trace *trace);
 
 /* For a trace that has come to a return: the rule where it began. */

@@ -112,7 +112,7 @@ static struct site *take_common_frames(struct attempt *attempt, struct site *sit
 	struct rule_cache *cache = &attempt->unwinder->cache;
 	struct frame *first = attempt->frames->at + attempt->frames->len, *frame = first;
 	const struct frame *full = attempt->frames->at + attempt->frames->cap;
-	uint32_t from_sframe = 0;
+	uint32_t from_sframe = 0, from_fp = 0;
 
 	while (site && site->form && frame < full) {
 		uint64_t cfa = (site->form == SITE_FROM_SP ? sp : fp) + (uint64_t)site->cfa_offset;
@@ -127,6 +127,7 @@ static struct site *take_common_frames(struct attempt *attempt, struct site *sit
 			__builtin_prefetch(bytes + (sp - base) + PREFETCH_BYTES + 64 * line);
 		*frame++ = site->frame;
 		from_sframe += site->source == SOURCE_SFRAME;
+		from_fp += site->source == SOURCE_FP;
 		site = next_site(cache, &space, site, pc, site_mode(STRATEGY_AS_ORDERED, false));
 	}
 	if (frame == first)
@@ -134,7 +135,9 @@ static struct site *take_common_frames(struct attempt *attempt, struct site *sit
 	attempt->frames->len += (size_t)(frame - first);
 	attempt->used_sframe |= from_sframe > 0;
 	attempt->result.by_source[SOURCE_SFRAME] += from_sframe;
-	attempt->result.by_source[SOURCE_DWARF] += (uint32_t)(frame - first) - from_sframe;
+	attempt->result.by_source[SOURCE_DWARF] +=
+		(uint32_t)(frame - first) - from_sframe - from_fp;
+	attempt->result.by_source[SOURCE_FP] += from_fp;
 	walk->regs.pc = pc;
 	walk->regs.r[HOST_SP] = sp;
 	walk->regs.r[HOST_FP] = fp;

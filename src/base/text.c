@@ -6,11 +6,22 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "base/util.h"
+
 static locale_t utf8;
 
 static void load_utf8(void)
 {
 	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
+
+/* Puts this thread in a UTF-8 locale, whatever the user's is, and returns the one to go back to. */
+static locale_t use_utf8(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, load_utf8);
+	return uselocale(utf8);
 }
 
 static bool is_harmless(wchar_t c)
@@ -37,16 +48,32 @@ static void clean_characters(char *text, size_t len)
 
 void text_clean(char *text, size_t len)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	size_t plain = 0;
 
 	while (plain < len && text[plain] >= ' ' && text[plain] <= '~')
 		plain++;
 	if (plain == len)
 		return;
-	pthread_once(&once, load_utf8);
-	locale_t before = uselocale(utf8);
+	locale_t before = use_utf8();
 
 	clean_characters(text + plain, len - plain);
 	uselocale(before);
+}
+
+size_t text_step(const char **text)
+{
+	mbstate_t state = { 0 };
+	wchar_t c = 0;
+
+	if ((unsigned char)**text < 0x80) {
+		++*text;
+		return 1;
+	}
+	locale_t before = use_utf8();
+	ssize_t bytes = (ssize_t)mbrtowc(&c, *text, strnlen(*text, 4), &state);
+	int width = wcwidth(c);
+
+	uselocale(before);
+	*text += MAX(bytes, 1);
+	return width < 0 ? 1 : (size_t)width;
 }

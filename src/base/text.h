@@ -1,10 +1,14 @@
-/* Makes names that others chose safe to show. */
+/* UTF-8 text that others chose: making it safe to show, and measuring it. */
 #pragma once
 
 #include <stddef.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /*
  * Replaces, in place, each byte of invalid UTF-8, of a control character, of a line or paragraph
  * separator and of a direction override with '?'. The length stays the same.
  */
 void text_clean(char *text, size_t len);
+/* Steps over one character and returns the columns that it takes up. */
+size_t text_step(const char **text);

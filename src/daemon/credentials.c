@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/text.h"
 
 static bool has_control(const char *text, size_t len)
 {

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/search.h"
+
 #define NAME_BYTES 48
 #define SECONDS_FORMAT "%Y%m%dT%H%M%S."
 
@@ -59,13 +61,6 @@ static int collect(DIR *dir, uint64_t since_ms, uint64_t until_ms, profile_times
 	}
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
 static int list(const char *path, uint64_t since_ms, uint64_t until_ms, profile_times *out)
 {
 	if (strlen(path) >= PATH_MAX - NAME_BYTES)
@@ -78,8 +73,8 @@ static int list(const char *path, uint64_t since_ms, uint64_t until_ms, profile_
 	int err = collect(dir, since_ms, until_ms, out);
 
 	closedir(dir);
-	if (out->len > first)
-		qsort(out->at + first, out->len - first, sizeof(*out->at), compare_times);
+	if (!err && out->len > first)
+		err = sort_by_key(out->at + first, out->len - first, sizeof(*out->at));
 	return err;
 }
 

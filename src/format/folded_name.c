@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
+
 static const char *const suffixes[CALLTREE_ROOT + 1] = {
 	[CALLTREE_KERNEL] = "_[k]", [CALLTREE_JIT] = "_[j]", [CALLTREE_INLINED] = "_[i]"
 };

@@ -4,7 +4,6 @@
 #include "format/calltree.h"
 
 #define FOLDED_SUFFIX_BYTES 4
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Makes `name` one frame, and appends its kind's suffix, for which there must be room. */
 void folded_name_spell(char *name, enum calltree_kind kind);

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "format/folded_name.h"
 #include "format/folded_stacks.h"
 #include "format/readers.h"

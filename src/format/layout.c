@@ -1,11 +1,8 @@
 #include "format/layout.h"
 
 #include <ctype.h>
-#include <locale.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <string.h>
-#include <wchar.h>
 
 #include "base/text.h"
 
@@ -13,41 +10,13 @@
 #define ELLIPSIS ".."
 #define LEAST_LAST_WIDTH 8
 
-static locale_t utf8;
-
-static void load_utf8(void)
-{
-	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-}
-
-/* Steps over one character and returns its width. */
-static size_t step(const char **text)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	mbstate_t state = { 0 };
-	wchar_t c = 0;
-
-	if ((unsigned char)**text < 0x80) {
-		++*text;
-		return 1;
-	}
-	pthread_once(&once, load_utf8);
-	locale_t before = uselocale(utf8);
-	ssize_t bytes = (ssize_t)mbrtowc(&c, *text, strnlen(*text, 4), &state);
-	int width = wcwidth(c);
-
-	uselocale(before);
-	*text += MAX(bytes, 1);
-	return width < 0 ? 1 : (size_t)width;
-}
-
 /* Steps over as much as fits in `room`, and returns its width. */
 static size_t step_within(const char **text, size_t room)
 {
 	size_t width = 0;
 
 	for (const char *next = *text; *next; *text = next) {
-		size_t more = step(&next);
+		size_t more = text_step(&next);
 
 		if (more > room - width)
 			break;
@@ -99,7 +68,7 @@ static size_t write_within(FILE *out, const char *text, size_t room)
 
 	fprintf(out, "%.*s" ELLIPSIS, (int)(at - text), text);
 	while (head + dots + rest > room)
-		rest -= step(&at);
+		rest -= text_step(&at);
 	fputs(at, out);
 	return head + dots + rest;
 }

@@ -47,6 +47,8 @@ static const char *remedy(int err)
 		return "the program that was reading it has ended";
 	case EBUSY:
 		return "a file that is mounted cannot be replaced, so mount its directory";
+	case ENOMEM:
+		return "free some";
 	case EMFILE:
 		return "raise the limit with 'ulimit -n'";
 	default:

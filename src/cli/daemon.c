@@ -119,6 +119,14 @@ static int read_secret(const char *path, char **secret, struct error *error)
 	return 0;
 }
 
+/* Says why the daemon cannot start, if `err` is set, and returns the exit status. */
+static int start_status(int err, const struct error *error)
+{
+	if (err == -ENOMEM)
+		return cli_out_of_memory();
+	return err ? cli_fail("%s", error->text) : 0;
+}
+
 static int prepare_push(struct daemon *daemon)
 {
 	const struct daemon_options *options = daemon->options;
@@ -139,7 +147,7 @@ static int prepare_push(struct daemon *daemon)
 	free(secret);
 	if (err == -EINVAL)
 		return cli_misuse("%s", error.text);
-	return err ? cli_fail("%s", error.text) : 0;
+	return start_status(err, &error);
 }
 
 static int save_interval(struct daemon *daemon, struct error *error)
@@ -165,8 +173,11 @@ static int save_interval(struct daemon *daemon, struct error *error)
 static void end_interval(struct daemon *daemon)
 {
 	struct error error;
+	int err = save_interval(daemon, &error);
 
-	if (save_interval(daemon, &error)) {
+	if (err == -ENOMEM)
+		error_format(&error, "out of memory; free some, or lower --distinct-stacks");
+	if (err) {
 		daemon->failed_in_a_row++;
 		if (powerof2(daemon->failed_in_a_row))
 			cli_say("%s. Intervals dropped: %" PRIu64 "; sampling goes on", error.text,
@@ -227,8 +238,10 @@ static int run(const struct daemon_options *options)
 	int status = options->push_url ? prepare_push(&daemon) : 0;
 
 	unsetenv(CREDENTIALS_VARIABLE); /* COMMAND must not inherit it */
-	if (!status && spool_open(options->dir, options->keep, &cli_diag, &daemon.spool, &error))
-		status = cli_fail("%s", error.text);
+	if (!status)
+		status = start_status(
+			spool_open(options->dir, options->keep, &cli_diag, &daemon.spool, &error),
+			&error);
 	if (!status)
 		status = session_start(&options->session, &daemon.session);
 	if (!status)

@@ -105,7 +105,7 @@ static int check_format(const struct output *output)
 static int make_filter(struct output *output)
 {
 	const struct output_options *options = output->options;
-	struct error error = { "out of memory" };
+	struct error error;
 	int err = filter_new(&output->filter);
 
 	for (size_t i = 0; !err && i < options->focus.len; i++)
@@ -117,7 +117,7 @@ static int make_filter(struct output *output)
 		err = filter_add(output->filter, FILTER_OBJECT, options->object, &error);
 	if (err == -EINVAL)
 		return cli_misuse("%s", error.text);
-	return err ? cli_fail("%s", error.text) : 0;
+	return err ? cli_out_of_memory() : 0;
 }
 
 int output_open(const struct output_options *options, struct output **out)
@@ -126,7 +126,7 @@ int output_open(const struct output_options *options, struct output **out)
 	struct error error;
 
 	if (!output)
-		return cli_fail("out of memory");
+		return cli_out_of_memory();
 	output->options = options;
 	int status = choose_format(output);
 

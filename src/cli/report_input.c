@@ -190,7 +190,7 @@ static int adapt(struct named *named, const struct input_options *options, enum 
 		named_drop_inlines(named);
 	if ((options->user_only && named_drop_kernel(named)) ||
 	    (options->restyle && names_restyle(named, options->style)))
-		return cli_fail("out of memory; read less at a time");
+		return cli_out_of_memory();
 	return 0;
 }
 

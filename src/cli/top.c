@@ -149,6 +149,14 @@ static int take_samples(struct top *top)
 	return err;
 }
 
+/* Says why samples could not be taken, and returns the exit status. */
+static int explain(int err)
+{
+	if (err == -ENOMEM)
+		return cli_out_of_memory();
+	return cli_fail("cannot take the samples: %s; try 'sfprof record'", strerror(-err));
+}
+
 /* Returns 0 and says what it wrote in `summary`, or the exit status after saying why not. */
 static int write_history(struct top *top, struct output *output, struct error *summary)
 {
@@ -160,7 +168,7 @@ static int write_history(struct top *top, struct output *output, struct error *s
 	if (!err)
 		err = history_profile(&top->history, &profile);
 	if (err)
-		return cli_fail("cannot gather the profile: %s", strerror(-err));
+		return explain(err);
 	error_format(summary, "%s %s", top->history.dropped ? "only the last" : "all",
 		     metric_format(&time, profile->duration_ns, duration));
 	int status = output_write(output, profile);
@@ -276,7 +284,7 @@ static int show(struct top *top)
 
 	cli_divert(NULL);
 	terminal_close();
-	return err ? cli_fail("cannot go on: %s", strerror(-err)) : 0;
+	return err ? explain(err) : 0;
 }
 
 static int run_session(struct top *top, struct session_options *sampling, struct output *output)

@@ -40,7 +40,7 @@ int credentials_parse(const char *text, size_t len, const char *origin, char **s
 				 "%s %s; it must hold one line, USER:PASSWORD or a token", origin,
 				 fault);
 	*secret = strndup(text, (size_t)(end - text));
-	return *secret ? 0 : error_set(error, -ENOMEM, "out of memory");
+	return *secret ? 0 : -ENOMEM;
 }
 
 int credentials_read(const char *path, char **secret, struct error *error)

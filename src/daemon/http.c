@@ -161,7 +161,7 @@ int http_new(const char *url, const struct http_options *options, struct http **
 	struct http *http = calloc(1, sizeof(*http));
 
 	if (!http)
-		return error_set(error, -ENOMEM, "out of memory");
+		return -ENOMEM;
 	http->should_abort = options->should_abort;
 	http->ctx = options->ctx;
 	int err = load_libcurl(&http->curl, error);

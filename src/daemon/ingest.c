@@ -55,8 +55,8 @@ static int set_up(struct ingest *ingest, const struct ingest_options *options,
 	if (!err && options->ca_file && access(options->ca_file, R_OK))
 		err = error_set(error, -ENOENT, "cannot read %s: %m; check --ca-file",
 				options->ca_file);
-	if (!err && make_url(ingest, options->url, series))
-		err = error_set(error, -ENOMEM, "out of memory");
+	if (!err)
+		err = make_url(ingest, options->url, series);
 	free(series);
 	return err;
 }
@@ -74,7 +74,7 @@ int ingest_new(const struct ingest_options *options, bool (*should_abort)(void *
 	struct ingest *ingest = calloc(1, sizeof(*ingest));
 
 	if (!ingest)
-		return error_set(error, -ENOMEM, "out of memory");
+		return -ENOMEM;
 	int err = set_up(ingest, options, &http, error);
 
 	if (err)

@@ -266,7 +266,7 @@ int pusher_new(const struct ingest_options *server, const char *dir, const struc
 	struct pusher *pusher = malloc(sizeof(*pusher));
 
 	if (!pusher)
-		return error_set(error, -ENOMEM, "out of memory");
+		return -ENOMEM;
 	*pusher = (struct pusher){
 		.dir = dir,
 		.diag = diag,

@@ -8,7 +8,8 @@
 
 struct pusher;
 
-/* Fails as ingest_new() does, and sends nothing yet. Borrows `dir` and `diag`. */
+/* Fails as ingest_new() does, and sends nothing yet. -ENOMEM may leave `error` unset. Borrows `dir`
+ * and `diag`. */
 int pusher_new(const struct ingest_options *server, const char *dir, const struct diag *diag,
 	       struct pusher **out, struct error *error);
 /* Starts the thread, which begins with what an earlier daemon left unsent. 0 or -errno. */

@@ -111,7 +111,7 @@ int series_name(const char *const *labels, size_t count, const char *hostname, c
 
 	if (out)
 		print_name(out, labels, count, hostname);
-	return !out || fclose(out) ? error_set(error, -ENOMEM, "out of memory") : 0;
+	return !out || fclose(out) ? -ENOMEM : 0;
 }
 
 int series_check_tenant(const char *tenant, struct error *error)

@@ -88,7 +88,7 @@ int spool_open(const char *dir, size_t keep, const struct diag *diag, struct spo
 	struct spool *spool = malloc(sizeof(*spool));
 
 	if (!spool)
-		return error_set(error, -ENOMEM, "out of memory");
+		return -ENOMEM;
 	*spool = (struct spool){ .dir = dir, .keep = keep, .diag = diag, .lock_fd = -1 };
 	int err = claim_dir(spool, error);
 
@@ -126,7 +126,7 @@ int spool_save(struct spool *spool, const struct named *named, uint64_t *time_ms
 	if (err)
 		return err;
 	if (vec_reserve(&spool->saved, spool->saved.len + 1))
-		return error_set(error, -ENOMEM, "out of memory");
+		return -ENOMEM;
 	while (!lstat(profile_dir_path(spool->dir, *time_ms, path), &taken))
 		++*time_ms;
 	err = write_profile(path, named, error);

@@ -8,7 +8,8 @@ struct spool;
 
 /*
  * Makes `dir` if it is missing, and holds it against other daemons (-EWOULDBLOCK if one has it).
- * Fails now if it cannot be written. Borrows `dir` and `diag`.
+ * Fails now if it cannot be written. Borrows `dir` and `diag`. Here and below, -ENOMEM may
+ * leave `error` unset.
  */
 int spool_open(const char *dir, size_t keep, const struct diag *diag, struct spool **out,
 	       struct error *error);

@@ -97,7 +97,7 @@ static int compile(struct pattern *pattern, struct error *error)
 	char cause[128];
 
 	if (!regex)
-		return error_set(error, -ENOMEM, "out of memory");
+		return -ENOMEM;
 	int code = regcomp(regex, pattern->text, REG_EXTENDED | REG_NOSUB);
 
 	if (!code) {
@@ -122,7 +122,7 @@ int filter_add(struct filter *filter, enum filter_rule rule, const char *pattern
 		return err;
 	if (vec_push(&filter->patterns, added)) {
 		free_pattern(&added);
-		return error_set(error, -ENOMEM, "out of memory");
+		return -ENOMEM;
 	}
 	if (rule != FILTER_IGNORE)
 		filter->required |= 1U << rule;

@@ -26,7 +26,8 @@ int filter_new(struct filter **out);
 void filter_free(struct filter *filter);
 /*
  * Borrows `pattern`: a POSIX extended regular expression, found anywhere in a name, or a whole name
- * as it is. One pair of brackets, as in "[truncated]", is only ever a name. -EINVAL if it is bad.
+ * as it is. One pair of brackets, as in "[truncated]", is only ever a name. -ENOMEM, or -EINVAL
+ * with `error` if it is bad.
  */
 int filter_add(struct filter *filter, enum filter_rule rule, const char *pattern,
 	       struct error *error);

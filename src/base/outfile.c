@@ -4,6 +4,7 @@
  */
 #include "base/outfile.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -58,6 +59,11 @@ static const char *remedy(int err)
 
 static int explain(const char *shown, int err, struct error *error)
 {
+	if (err == -ENOEXEC)
+		return error_set(
+			error, err,
+			"will not overwrite %s, which is a program or library; give the output a name of its own",
+			shown);
 	return error_set(error, err, "cannot write %s: %s; %s", shown, strerror(-err),
 			 remedy(-err));
 }
@@ -170,6 +176,21 @@ static void take_on_access(int fd, const struct stat *st)
 	fchmod(fd, st->st_mode & ACCESSPERMS);
 }
 
+/* "-o app ./app" comes easily to hands that are used to a compiler. */
+static bool holds_program(const struct outfile *file)
+{
+	char magic[SELFMAG];
+	int fd = openat(file->dir, file->name,
+			O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	bool is_elf = read(fd, magic, SELFMAG) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+
+	close(fd);
+	return is_elf;
+}
+
 /* Finds now what would make the rename fail at the end, when the profile could not be had again. */
 static int check_replaceable(const struct outfile *file, const struct stat *old)
 {
@@ -191,6 +212,8 @@ static int open_nameless(struct outfile *file, mode_t mode, const struct stat *o
 {
 	int err = old->st_mode ? check_replaceable(file, old) : 0;
 
+	if (old->st_mode && holds_program(file))
+		err = -ENOEXEC;
 	if (err)
 		return err;
 	file->fd = openat(file->dir, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, mode);

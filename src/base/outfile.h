@@ -9,7 +9,8 @@
 struct outfile;
 
 /* Fails now if `path` could not be written. NULL or "-" is stdout; a device or FIFO is written in
- * place. A new file gets `mode`, less the umask. Being killed leaves nothing behind. */
+ * place. A new file gets `mode`, less the umask. Being killed leaves nothing behind. An ELF file
+ * is never replaced: -ENOEXEC. */
 int outfile_open(const char *path, mode_t mode, struct outfile **out, struct error *error);
 FILE *outfile_stream(struct outfile *file);
 /* Reports any earlier write error too. */

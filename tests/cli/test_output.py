@@ -3,8 +3,10 @@
 import gzip
 import os
 import resource
+import shutil
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -40,6 +42,16 @@ def test_format_beats_the_ending(tmp_path):
     assert (tmp_path / "p.txt").read_text() == "a;b 1\n"
     assert "give folded, pprof" in write("-", "-f", "svg", status=2).stderr
     assert ".html" in write(tmp_path / "p.svg", status=2).stderr
+
+
+def test_a_program_is_not_overwritten(tmp_path):
+    program = Path(shutil.copy(need_tool("true"), tmp_path / "app"))
+    (tmp_path / "link").symlink_to("app")
+    before = program.read_bytes()
+    for path in (program, tmp_path / "link"):
+        assert "is a program" in write(path, status=1).stderr
+    assert "is a program" in sfprof("record", "-o", program, program, status=1).stderr
+    assert program.read_bytes() == before
 
 
 def test_mode_is_kept(tmp_path):

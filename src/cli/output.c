@@ -9,6 +9,7 @@
 #include "cli/cli.h"
 #include "format/callgrind.h"
 #include "format/folded.h"
+#include "format/folded_name.h"
 #include "format/gzip.h"
 #include "format/html.h"
 #include "format/load.h"
@@ -31,6 +32,10 @@ static const struct {
 	{ ".pprof", FORMAT_PPROF },   { ".html", FORMAT_HTML },		  { ".htm", FORMAT_HTML },
 	{ ".txt", FORMAT_TEXT },      { ".callgrind", FORMAT_CALLGRIND },
 };
+
+/* Endings that promise what we do not write. */
+static const char *const foreign_endings[] = { ".svg",	".png", ".jpg", ".pdf",
+					       ".json", ".csv", ".tsv" };
 
 struct output {
 	const struct output_options *options;
@@ -70,10 +75,12 @@ static int choose_format(struct output *output)
 	for (size_t i = 0; !name && i < ARRAY_LEN(endings); i++)
 		if (ends_with(path, len, endings[i].ending))
 			name = format_names[endings[i].format];
-	if (!name && ends_with(path, len, ".svg"))
-		return cli_misuse(
-			"sfprof does not draw SVG; give a name that ends in .html, or pipe "
-			"'-f folded' to flamegraph.pl");
+	for (size_t i = 0; !name && i < ARRAY_LEN(foreign_endings); i++)
+		if (ends_with(path, len, foreign_endings[i]))
+			return cli_misuse(
+				"sfprof writes no %s files; end the name in .html for a flame graph, "
+				"or in .folded for scripts and flamegraph.pl",
+				foreign_endings[i]);
 	if (!name)
 		name = options->default_format ? options->default_format : "folded";
 	int format = option_choice(name, format_names, ARRAY_LEN(format_names));
@@ -97,9 +104,36 @@ static int check_format(const struct output *output)
 				  name);
 	if (output->options->callers && output->format != FORMAT_TEXT)
 		return cli_misuse("--callers is for the text report; with %s, use --focus", name);
+	if (output->options->most_rows && output->format != FORMAT_TEXT)
+		cli_say("--limit changes only the text report; with %s, use --focus or --ignore",
+			name);
 	if (output->gzip && is_terminal(output))
 		return cli_misuse("pprof is binary; write it to a file with -o FILE.pb.gz");
 	return 0;
+}
+
+/* Copied from a folded line, "ksys_read_[k]" would match nothing, and --ignore would not tell. */
+static int check_name(const char *name)
+{
+	size_t len = strlen(name);
+
+	if (folded_name_kind(name, len) == CALLTREE_USER)
+		return 0;
+	len -= FOLDED_SUFFIX_BYTES;
+	return cli_misuse(
+		"%s marks a frame in folded lines and is no part of its name; give '%.*s'",
+		name + len, (int)len, name);
+}
+
+static int check_names(const struct output_options *options)
+{
+	int status = options->callers ? check_name(options->callers) : 0;
+
+	for (size_t i = 0; !status && i < options->focus.len; i++)
+		status = check_name(options->focus.at[i]);
+	for (size_t i = 0; !status && i < options->ignore.len; i++)
+		status = check_name(options->ignore.at[i]);
+	return status;
 }
 
 static int make_filter(struct output *output)
@@ -132,6 +166,8 @@ int output_open(const struct output_options *options, struct output **out)
 
 	if (!status)
 		status = check_format(output);
+	if (!status)
+		status = check_names(options);
 	if (!status)
 		status = make_filter(output);
 	if (!status && outfile_open(options->path, DEFFILEMODE, &output->file, &error))

@@ -211,6 +211,9 @@ int folded_read(struct input *input, const struct load_options *options, struct 
 	int err = input_limit(input, LOAD_MOST_FOLDED_BYTES, error);
 
 	named->metric.kind = METRIC_UNKNOWN;
+	if (options->sample_type)
+		diag_warn(options->diag, "%s is no pprof file, so --sample-type changes nothing",
+			  input->name);
 	if (!err)
 		err = read_lines(&reader, input);
 	if (!err)

@@ -41,7 +41,14 @@ def test_format_beats_the_ending(tmp_path):
     write(tmp_path / "p.txt", "-f", "folded")
     assert (tmp_path / "p.txt").read_text() == "a;b 1\n"
     assert "give folded, pprof" in write("-", "-f", "svg", status=2).stderr
-    assert ".html" in write(tmp_path / "p.svg", status=2).stderr
+    write(tmp_path / "p.json", "-f", "folded")
+    assert (tmp_path / "p.json").read_text() == "a;b 1\n"
+
+
+@pytest.mark.parametrize("name", ["p.svg", "p.PNG", "p.pdf", "p.json", "p.json.gz", "p.csv"])
+def test_an_ending_of_another_format_is_refused(name, tmp_path):
+    assert ".html for a flame graph" in write(tmp_path / name, status=2).stderr
+    assert not os.listdir(tmp_path)
 
 
 def test_a_program_is_not_overwritten(tmp_path):

@@ -202,3 +202,14 @@ def test_window_of_a_directory(tmp_path):
     assert "no profiles" in sfprof("report", tmp_path, "--since", "10s", status=1).stderr
     assert "earlier" in sfprof("report", tmp_path, "--since=5m", "--until=10m", status=2).stderr
     assert "directory" in sfprof("report", tmp_path / name, "--since", "5m", status=2).stderr
+
+
+@pytest.mark.parametrize("option", ["--focus", "--ignore", "--callers"])
+def test_a_name_copied_with_its_folded_mark_is_told(option, app):
+    assert "give 'sys_read'" in sfprof("report", app, option, "sys_read_[k]", status=2).stderr
+
+
+@pytest.mark.parametrize("option", [["--limit", "1"], ["--sample-type", "cpu"]])
+def test_an_option_without_effect_is_told(option):
+    done = sfprof("report", STORED / "sample.folded", "-f", "folded", *option)
+    assert option[0] in done.stderr and done.stdout == folded(STORED / "sample.folded")

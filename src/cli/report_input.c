@@ -109,7 +109,7 @@ int input_refuse_mix(const struct metric *a, const char *path, const struct metr
 		measure(b, texts[0]), measure(a, texts[1]),
 		a->kind == METRIC_UNKNOWN || b->kind == METRIC_UNKNOWN
 			? "if they are alike, convert the pprof with 'sfprof report -f folded'"
-			: "report them one by one");
+			: "give only profiles of one kind");
 }
 
 struct loader {

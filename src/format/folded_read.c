@@ -69,15 +69,24 @@ static int read_count(struct reader *reader, const char *text, uint64_t *count)
 	return 0;
 }
 
+static int refuse_stackless(const struct reader *reader)
+{
+	return error_set(
+		reader->error, -ENODATA,
+		"%s holds no stacks%s; give a pprof file, or folded lines like 'main;parse 12'%s",
+		reader->name, reader->titles > MOST_TITLE_LINES ? " near its start" : "",
+		reader->titles ? ", which stackcollapse-perf.pl makes from 'perf script'" : "");
+}
+
 /* Text above the first stack is a title, unless it looks like a stack that lost its count. */
 static int pass_over(struct reader *reader, struct span text)
 {
 	const char *cut = memchr(text.at, ';', text.len);
 
-	if (reader->stacks == 0 && (!cut || cut[1] == ' ') && reader->titles < MOST_TITLE_LINES) {
+	if (reader->stacks == 0 && (!cut || cut[1] == ' ')) {
 		if (reader->titles++ == 0)
 			reader->first_title_line = reader->line_number;
-		return 0;
+		return reader->titles > MOST_TITLE_LINES ? refuse_stackless(reader) : 0;
 	}
 	bool is_long = text.len > QUOTED_BYTES;
 
@@ -177,10 +186,7 @@ static bool first_frame_has_callees(const struct named *named)
 static int check_whole(const struct reader *reader, const struct diag *diag)
 {
 	if (reader->stacks == 0)
-		return error_set(reader->error, -ENODATA,
-				 "%s holds no stacks; give a pprof file, or folded lines like "
-				 "'main;parse 12'",
-				 reader->name);
+		return refuse_stackless(reader);
 	if (reader->stacks > 1 && reader->two_count_stacks == reader->stacks)
 		return error_set(reader->error, -EBADMSG,
 				 "%s has two counts a line, as a comparison does; give one of the "

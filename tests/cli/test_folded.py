@@ -52,6 +52,7 @@ DAMAGED = {
     "zeros": (b"a;b 1\n\0\0\0\na;c 2\n", "line 2: binary data"),
     "two counts": (b"a;b 1 2\na;c 3 4\n", "two counts a line"),
     "empty": (b"", "holds no stacks"),
+    "perf script": (b"app 7 1.5: 1 cpu-clock:\n\t1139 f+0x1 (/app)\n\n" * 30, "stackcollapse-perf"),
     "prose": (b"Dear reader\n", "holds no stacks"),
     "cr": (b"a;b 1\ra;c 2\r", "carriage return"),
     "utf-16": ("a;b 1\n".encode("utf-16"), "iconv"),

@@ -25,17 +25,33 @@ static const char *option_flag_off(const char *arg, void *field)
 	return NULL;
 }
 
-/* A clock time: local, or UTC with a Z. */
-static bool parse_date(const char *arg, uint64_t *unix_ms)
+/* strptime() takes February 30, which timegm() moves into March. */
+static bool is_in_calendar(struct tm date)
 {
-	static const char *const forms[] = { "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S",
-					     "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%d" };
+	int day = date.tm_mday;
 
+	timegm(&date);
+	return date.tm_mday == day;
+}
+
+/* A clock time: local, or UTC with a Z. Without a date it is today's. */
+static bool parse_date(const char *arg, time_t now, uint64_t *unix_ms)
+{
+	static const char *const forms[] = {
+		"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M",
+		"%Y-%m-%d",	     "%H:%M:%S",	  "%H:%M"
+	};
+	struct tm today = { 0 };
+
+	(strchr(arg, 'Z') ? gmtime_r : localtime_r)(&now, &today);
 	for (size_t i = 0; i < ARRAY_LEN(forms); i++) {
-		struct tm date = { .tm_isdst = -1 };
+		struct tm date = { .tm_year = today.tm_year,
+				   .tm_mon = today.tm_mon,
+				   .tm_mday = today.tm_mday,
+				   .tm_isdst = -1 };
 		const char *rest = strptime(arg, forms[i], &date);
 
-		if (!rest || (*rest && strcmp(rest, "Z") != 0))
+		if (!rest || (*rest && strcmp(rest, "Z") != 0) || !is_in_calendar(date))
 			continue;
 		time_t seconds = *rest ? timegm(&date) : mktime(&date);
 
@@ -49,10 +65,10 @@ static const char *option_moment(const char *arg, void *field)
 {
 	uint64_t now_ms = clock_ns(CLOCK_REALTIME) / NS_PER_MS, ago_ns = 0;
 
-	if (parse_date(arg, field))
+	if (parse_date(arg, (time_t)(now_ms / 1000), field))
 		return NULL;
 	if (strcmp(arg, "now") != 0 && strcmp(arg, "0") != 0 && option_duration(arg, &ago_ns))
-		return "a time ago such as 10m or 2h, or a date such as '2024-01-31 23:59'";
+		return "a time ago such as 10m or 2h, today's 14:05, or a date such as '2024-01-31 23:59'";
 	*(uint64_t *)field = now_ms - MIN(ago_ns / NS_PER_MS, now_ms - 1);
 	return NULL;
 }
@@ -73,8 +89,8 @@ const struct option_spec input_specs[] = {
 
 const struct option_spec input_window_specs[] = {
 	{ 0, "since", "TIME", option_moment, FIELD(since_ms),
-	  "from this long ago (10m, 2h) or from this date\n('2024-01-31 23:59', with Z for UTC)" },
-	{ 0, "until", "TIME", option_moment, FIELD(until_ms), "up to this long ago, or this date" },
+	  "from this long ago (10m, 2h) or from this time\n(14:05, '2024-01-31 23:59', with Z for UTC)" },
+	{ 0, "until", "TIME", option_moment, FIELD(until_ms), "up to this long ago, or this time" },
 	{ 0 },
 };
 

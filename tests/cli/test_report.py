@@ -213,3 +213,17 @@ def test_a_name_copied_with_its_folded_mark_is_told(option, app):
 def test_an_option_without_effect_is_told(option):
     done = sfprof("report", STORED / "sample.folded", "-f", "folded", *option)
     assert option[0] in done.stderr and done.stdout == folded(STORED / "sample.folded")
+
+
+def test_a_time_of_day_is_todays(tmp_path):
+    now = int(time.time())
+    west = now // 3600 % 24 - 12  # a zone in which it is now between 12:00 and 13:00
+    for hours_ago, count in ((2, 1), (4, 2), (26, 4)):
+        profile = Pprof()
+        profile.add(["f"], count)
+        ended = time.gmtime(now - 3600 * hours_ago)
+        profile.save(tmp_path / time.strftime("%Y%m%dT%H%M%S.000Z.pb.gz", ended))
+    done = sfprof("report", tmp_path, "-f", "folded", "--since", "9:30", "--until", "11:30:00",
+                  env={**os.environ, "TZ": f"ZONE{west}"})
+    assert done.stdout == "f 1\n"
+    assert "cannot be" in sfprof("report", tmp_path, "--since", "2024-02-30", status=2).stderr

@@ -74,6 +74,8 @@ static int take_operands(struct request *request, char **operands, int count)
 		return cli_misuse("give only one of --rows, --at and --verify");
 	if (request->order.count && !request->rows && !request->at)
 		return cli_misuse("--unwind goes with --at or --rows");
+	if (request->rows && request->order.count == 1 && request->order.sources[0] == SOURCE_FP)
+		return cli_misuse("frame pointers have no rows; give --unwind sframe or dwarf");
 	if (request->pid > INT32_MAX)
 		return cli_misuse("%" PRIu64 " is too large for a pid", request->pid);
 	if (!request->pid && !count)
@@ -188,11 +190,16 @@ static int inspect_file(const struct request *request)
 {
 	struct object *object;
 	struct error error;
-	int status;
+	uint64_t pid;
+	int err = object_open(request->path, &cli_diag, &object, &error);
 
-	if (object_open(request->path, &cli_diag, &object, &error))
+	if (err == -ENOENT && !option_count(request->path, &pid))
+		return cli_fail("there is no file %s; for a process, give -p %s", request->path,
+				request->path);
+	if (err)
 		return cli_fail("%s", error.text);
-	status = inspect_object(request, object);
+	int status = inspect_object(request, object);
+
 	/* Reads of such a file fail, which looks like a lack of tables. It has warned. */
 	status |= object_changed(object);
 	object_unref(object);

@@ -286,6 +286,8 @@ def test_an_object_file_is_sent_to_the_linker(tmp_path):
         (["file", "--at", "main"], 2, "'main' is not an address"),
         (["file", "--at", "0x1ffffffffffffffff"], 2, "is not an address"),
         (["file", "--unwind", "dwarf"], 2, "--at or --rows"),
+        (["file", "--rows", "--unwind", "fp"], 2, "have no rows"),
+        (["1234"], 1, "give -p 1234"),
         (["/no/such/file"], 1, "/no/such/file"),
         ([__file__], 1, "not an ELF file"),
         ([os.devnull], 1, os.devnull),

@@ -11,15 +11,16 @@ from pathlib import Path
 
 import pytest
 
-from daemons import ENDLESS, Daemon, cpu_seconds, profiles, running, samples_in, saved_stacks
+from daemons import ENDLESS, Daemon, cpu_seconds, profiles, samples_in, saved_stacks
 from harness import Profile, need_root, need_tool, sfprof
 from pyroscope import Pprof
+from targets import running
 
 
 @pytest.fixture
 def busy():
-    with running(ENDLESS) as pid:
-        yield pid
+    with running(ENDLESS) as target:
+        yield target.pid
 
 
 def time_in_name(path):

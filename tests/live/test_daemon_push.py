@@ -10,9 +10,10 @@ from collections import Counter
 
 import pytest
 
-from daemons import ENDLESS, Daemon, profiles, running, samples_in, saved_stacks
+from daemons import ENDLESS, Daemon, profiles, samples_in, saved_stacks
 from harness import need_tool
 from pyroscope import HANG, HANG_UP, Pyroscope, make_pprof
+from targets import running
 
 SECRET = "s3cr3t-t0ken"
 BASIC = base64.b64encode(f"42:{SECRET}".encode()).decode()
@@ -27,16 +28,16 @@ def server():
 
 @pytest.fixture
 def busy():
-    with running(ENDLESS) as pid:
-        yield ["-p", pid, "--interval", "200ms", "-F", 499]
+    with running(ENDLESS) as target:
+        yield ["-p", target.pid, "--interval", "200ms", "-F", 499]
 
 
 @pytest.fixture
 def idle():
     """A target with no samples, so that only what a test leaves in the directory is sent."""
-    with running("sleep", "600") as pid:
+    with running("sleep", "600") as target:
         time.sleep(0.1)
-        yield ["-p", pid, "--interval", "30m", "-F", 1]
+        yield ["-p", target.pid, "--interval", "30m", "-F", 1]
 
 
 def leave_unsent(folder, *each_stacks, age_s=60):

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from daemons import ENDLESS, Daemon, profiles, running, samples_in, saved_stacks
+from daemons import ENDLESS, Daemon, profiles, samples_in, saved_stacks
 from harness import TOP, need_tool
 from pyroscope import Pprof, Pyroscope
+from targets import running
 
 UNIT = (TOP / "scripts/dist/sfprof.service").read_text()
 PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
@@ -93,8 +94,8 @@ def expand(names):
 def test_the_units_filter_allows_every_system_call_made(tmp_path):
     trace = tmp_path / "trace"
     prefix = [need_tool("strace"), "-fc", "-U", "name,calls", "-o", trace]
-    with Pyroscope() as server, running(ENDLESS, "zeroes") as pid:
-        options = ["-p", pid, "-d", 1, "--interval", "300ms", "--push", server.url]
+    with Pyroscope() as server, running(ENDLESS, "zeroes") as target:
+        options = ["-p", target.pid, "-d", 1, "--interval", "300ms", "--push", server.url]
         with Daemon(tmp_path, *options, prefix=prefix) as daemon:
             assert daemon.wait(60) == 0, daemon.log
     made = {line.split()[0] for line in trace.read_text().splitlines()[2:-2]}

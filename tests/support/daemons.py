@@ -6,7 +6,6 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
-from contextlib import contextmanager
 from pathlib import Path
 
 from harness import SFPROF, Program, need_root
@@ -71,12 +70,3 @@ class Daemon(subprocess.Popen):
     def stop(self):
         self.terminate()
         assert self.wait(60) == 0, self.log
-
-
-@contextmanager
-def running(*command, **options):
-    with subprocess.Popen(command, **options) as process:
-        try:
-            yield process.pid
-        finally:
-            process.kill()

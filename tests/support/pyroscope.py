@@ -10,6 +10,8 @@ import time
 import urllib.parse
 from collections import Counter, defaultdict
 
+from profiles import field, varint
+
 BURST_BYTES, BYTES_PER_S = 2_000_000, 4_000_000
 HANG, HANG_UP = "hang", "hang up"
 
@@ -46,20 +48,12 @@ def numbers(values):
             yield number
 
 
-def scalar(message, field):
-    return message[field][-1] if message[field] else 0
-
-
-def varint(value):
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + varint(value >> 7)
+def scalar(message, number):
+    return message[number][-1] if message[number] else 0
 
 
 def encode(*fields):
-    return b"".join(
-        varint(n << 3) + varint(v) if isinstance(v, int)
-        else varint(n << 3 | 2) + varint(len(v)) + v
-        for n, v in fields
-    )
+    return b"".join(field(number, value) for number, value in fields)
 
 
 def make_pprof(stacks, start_ns):

@@ -21,15 +21,15 @@ static void write_row(const struct report *report, const struct layout_column *c
 		      const struct flat_row *row, const char *name)
 {
 	const struct calltree_side *side = &report->tree->profile;
-	char cells[4][TABLE_CELL_BYTES];
+	char cells[5][TABLE_CELL_BYTES];
 
 	snprintf(cells[0], sizeof(cells[0]), "%.2f%%", cost_percent(row->self, side->total));
 	metric_format(&side->metric, row->self.weight, cells[1]);
 	snprintf(cells[2], sizeof(cells[2]), "%.2f%%", cost_percent(row->total, side->total));
 	metric_format(&side->metric, row->total.weight, cells[3]);
-	const char *texts[] = {
-		cells[0], cells[1], cells[2], cells[3], table_library(report->tree, row), name
-	};
+	const char *library = table_library_cell(report->tree, row, &report->options->layout,
+						 &columns[4], cells[4]);
+	const char *texts[] = { cells[0], cells[1], cells[2], cells[3], library, name };
 
 	layout_row(&report->options->layout, columns, ARRAY_LEN(texts), texts);
 }

@@ -83,13 +83,13 @@ static void write_row(const struct comparison *comparison, const struct layout_c
 {
 	const struct calltree *tree = comparison->tree;
 	struct sides sides = sides_of(comparison, row, true);
-	char cells[4][TABLE_CELL_BYTES];
+	char cells[5][TABLE_CELL_BYTES];
 	const char *texts[] = {
 		format_change(tree, sides, cells[0]),
 		format_side(tree, &tree->before, sides.before, cells[1]),
 		format_side(tree, &tree->profile, sides.after, cells[2]),
 		format_change(tree, sides_of(comparison, row, false), cells[3]),
-		table_library(tree, row),
+		table_library_cell(tree, row, &comparison->options->layout, &columns[4], cells[4]),
 		tree->frames.at[row->frame].name,
 	};
 

@@ -103,6 +103,20 @@ const char *table_library(const struct calltree *tree, const struct flat_row *ro
 	return *library ? library : "-";
 }
 
+const char *table_library_cell(const struct calltree *tree, const struct flat_row *row,
+			       const struct layout *layout, const struct layout_column *column,
+			       char out[TABLE_CELL_BYTES])
+{
+	const char *library = table_library(tree, row);
+	bool too_wide = layout->width && layout_width(library) > column->width;
+	const char *ending = too_wide ? strstr(library + 1, ".so") : NULL;
+
+	if (!ending || ending - library >= TABLE_CELL_BYTES)
+		return library;
+	snprintf(out, TABLE_CELL_BYTES, "%.*s", (int)(ending - library), library);
+	return out;
+}
+
 size_t table_library_width(const struct calltree *tree, const flat_table *rows,
 			   const struct table_options *options)
 {

@@ -15,6 +15,10 @@ int table_functions(const struct calltree *tree, const char *object, flat_table 
 size_t table_library_width(const struct calltree *tree, const flat_table *rows,
 			   const struct table_options *options);
 const char *table_library(const struct calltree *tree, const struct flat_row *row);
+/* The same for `column`: on a terminal, a name that is too wide first loses its ".so.1.2". */
+const char *table_library_cell(const struct calltree *tree, const struct flat_row *row,
+			       const struct layout *layout, const struct layout_column *column,
+			       char out[TABLE_CELL_BYTES]);
 /* Says how many rows were left out, if any. */
 void table_end(const flat_table *rows, const struct table_options *options);
 /* Appends to a list that is cut short when it is full. */

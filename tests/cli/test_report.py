@@ -160,6 +160,14 @@ def test_fits_the_terminal(command, columns, tmp_path):
     assert re.search(r"a関.*\.\..*数z", plain) and "and 87 more" in plain
 
 
+@pytest.mark.parametrize("command", ["report", "diff"])
+def test_a_narrow_column_keeps_the_librarys_name(command, tmp_path):
+    paths = [Pprof().add([("step", "/lib/libsqlite3.so.0.8.6")], 9).save(tmp_path / "p")]
+    paths *= 1 + (command == "diff")
+    assert re.search(r" libsqlite3 +step", on_terminal(80, command, *paths))
+    assert re.search(r" libsqlite3\.so\.0\.8\.6 +step", on_terminal(160, command, *paths))
+
+
 def test_no_binary_on_a_terminal(app):
     assert "pprof is binary" in on_terminal(80, "report", app, "-f", "pprof")
 

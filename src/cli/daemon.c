@@ -39,7 +39,7 @@ static const struct option_spec file_specs[] = {
 	{ 0, "keep", "N", option_count, FIELD(keep),
 	  "keep the newest N profiles (default 2160: six hours)" },
 	{ 0, "distinct-stacks", "N", option_count, FIELD(distinct_stacks),
-	  "most in a profile; the rest count as [other stacks] (default 20000)" },
+	  "most in a profile; the rest count as\n[other stacks] (default 20000)" },
 	{ 0 },
 };
 
@@ -51,7 +51,7 @@ static const struct option_spec push_specs[] = {
 	{ 0, "tenant", "ID", option_string, FIELD(tenant),
 	  "the tenant, for a server that has several" },
 	{ 0, "credentials-file", "FILE", option_string, FIELD(credentials_path),
-	  "holds USER:PASSWORD or a token (default: $" CREDENTIALS_VARIABLE ")" },
+	  "holds USER:PASSWORD or a token\n(default: $" CREDENTIALS_VARIABLE ")" },
 	{ 0, "ca-file", "FILE", option_string, FIELD(ca_path),
 	  "certificates to check an https server against" },
 	{ 0 },
@@ -87,13 +87,13 @@ static int parse_options(struct daemon_options *options, int argc, char **argv)
 	};
 	const struct command_spec command = {
 		.usage =
-			"Usage: sfprof daemon [OPTIONS] --dir DIR [-a | -p PID,... | --cgroup DIR | -- COMMAND]\n\n"
+			"Usage: sfprof daemon [OPTIONS] --dir DIR [TARGET]\n\n"
 			"Profiles until it is stopped, by default the whole system at 99 Hz, and writes\n"
 			"DIR/<UTC time>.pb.gz at the end of each interval.\n",
 		.examples =
 			"  sfprof daemon --dir /var/lib/sfprof\n"
 			"  sfprof report /var/lib/sfprof --since 10m --until 5m\n"
-			"  sfprof daemon --dir /var/lib/sfprof --push http://localhost:4040 --label env=prod\n",
+			"  sfprof daemon --dir profiles --push http://localhost:4040 --label env=prod\n",
 		.groups = groups,
 		.takes_command = true,
 	};

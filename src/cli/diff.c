@@ -6,7 +6,8 @@
 static const char usage[] =
 	"Usage: sfprof diff [OPTIONS] BEFORE AFTER\n\n"
 	"Compares two profiles, each as shares of its own total. It gives a table of the\n"
-	"largest changes, a red and blue flame graph (html), or two counts a line (folded).\n";
+	"largest changes, a red and blue flame graph (html), or two counts a line\n"
+	"(folded).\n";
 
 static const char examples[] =
 	"  sfprof diff old.pb.gz new.pb.gz\n"

@@ -26,20 +26,21 @@ static const struct option_spec options[] = {
 	  "every object that this process has mapped" },
 	{ 0, "rows", NULL, option_flag, FIELD(rows), "list the SFrame rows as they are stored" },
 	{ 0, "at", NULL, option_flag, FIELD(at),
-	  "give the rule that unwinding uses at each ADDR: in hex, as\n"
-	  "linked, or with -p as mapped" },
+	  "give the rule that unwinding uses at each ADDR:\n"
+	  "in hex, as linked, or with -p as mapped" },
 	{ 0, "verify", NULL, option_flag, FIELD(verify),
-	  "compare SFrame with DWARF, and exit 1 if they disagree" },
+	  "compare SFrame with DWARF; exit 1 if they disagree" },
 	{ 0, "unwind", "LIST", option_unwind_order, FIELD(order),
-	  "the sources for --at, in order (default sframe,dwarf), or\n"
-	  "those to list with --rows (default sframe)" },
+	  "the sources for --at, in order (default\n"
+	  "sframe,dwarf), or for --rows (default sframe)" },
 	{ 0 },
 };
 
 static const char usage[] =
 	"Usage: sfprof inspect (FILE | -p PID) [--rows | --at ADDR... | --verify]\n\n"
-	"Tells whether a program or library will unwind: which tables it has, how much of its code\n"
-	"they cover, where its names come from, and what to change in its build.\n";
+	"Tells whether a program or library will unwind: which tables it has, how much\n"
+	"of its code they cover, where its names come from, and what to change in its\n"
+	"build.\n";
 
 static const char examples[] = "  sfprof inspect ./app\n"
 			       "  sfprof inspect -p 1234\n"

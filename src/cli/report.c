@@ -4,8 +4,8 @@
 static const char usage[] =
 	"Usage: sfprof report [OPTIONS] PROFILE...\n\n"
 	"Shows where the time went, as a table unless -o or -f asks for another format.\n"
-	"A PROFILE is pprof or folded stacks, gzipped or not; - for stdin; or the directory\n"
-	"of 'sfprof daemon'. Several are merged.\n";
+	"A PROFILE is pprof or folded stacks, gzipped or not; - for stdin; or the\n"
+	"directory of 'sfprof daemon'. Several are merged.\n";
 
 static const char examples[] = "  sfprof report app.pb.gz\n"
 			       "  sfprof report app.pb.gz --callers malloc\n"

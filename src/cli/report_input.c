@@ -43,7 +43,10 @@ static bool parse_date(const char *arg, time_t now, uint64_t *unix_ms)
 	};
 	struct tm today = { 0 };
 
-	(strchr(arg, 'Z') ? gmtime_r : localtime_r)(&now, &today);
+	if (strchr(arg, 'Z'))
+		gmtime_r(&now, &today);
+	else
+		localtime_r(&now, &today);
 	for (size_t i = 0; i < ARRAY_LEN(forms); i++) {
 		struct tm date = { .tm_year = today.tm_year,
 				   .tm_mon = today.tm_mon,

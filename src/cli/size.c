@@ -38,7 +38,7 @@ static const struct option_spec specs[] = {
 	{ 0, "why", "FUNCTION", option_string, FIELD(why),
 	  "list this function's pieces, and who shares them" },
 	{ 0, "profile", "PROFILE", option_string, FIELD(profile),
-	  "add each function's share of the samples (pprof or folded)" },
+	  "add each function's share of the samples" },
 	{ 'f', "format", "NAME", option_size_format, FIELD(format), "text (the default) or tsv" },
 	{ 0, "names", "STYLE", option_name_style, FIELD(names),
 	  "short (the default), full or raw" },
@@ -135,8 +135,9 @@ int cmd_size(int argc, char **argv)
 	const struct command_spec command = {
 		.usage =
 			"Usage: sfprof size [OPTIONS] FILE...\n\n"
-			"Gives each function's bytes of code, unwind tables and static data. A FILE is an object,\n"
-			"an archive, or a program or library, best linked with -Wl,--emit-relocs.\n",
+			"Gives each function's bytes of code, unwind tables and static data. A FILE is\n"
+			"an object, an archive, or a program or library, best linked with\n"
+			"-Wl,--emit-relocs.\n",
 		.examples = "  sfprof size parser.o\n"
 			    "  sfprof size libapp.a --why parse_header\n"
 			    "  sfprof size ./app --profile app.pb.gz --format tsv\n",

@@ -41,7 +41,7 @@ int cmd_top(int argc, char **argv)
 	};
 	const struct command_spec command = {
 		.usage =
-			"Usage: sfprof top [OPTIONS] [-- COMMAND [ARG...] | -p PID[,PID...] | --cgroup DIR | -a]\n\n"
+			"Usage: sfprof top [OPTIONS] [-- COMMAND... | -p PID,... | --cgroup DIR | -a]\n\n"
 			"Shows the hottest functions live; recent samples weigh most. '?' lists the keys.\n",
 		.examples = "  sfprof top\n"
 			    "  sfprof top -p 1234\n"

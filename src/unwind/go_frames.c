@@ -30,7 +30,8 @@ enum role {
 struct sp_writes {
 	uint64_t first; /* the table holds up to and at this instruction */
 	unsigned keeper; /* a register that keeps the described SP, or NO_REGISTER */
-	uint64_t kept_from, restored_at, return_at;
+	uint64_t kept_from, restored_at;
+	uint64_t return_at; /* the first; 0 if there is none */
 	bool wide;
 };
 
@@ -129,7 +130,7 @@ static struct sp_writes find_sp_writes(const struct place *place)
 		/* Without a frame, a call loses the return address. */
 		if (HAS_LINK && instruction.flow == FLOW_CALL && !frame_bytes(place, at))
 			writes.first = MIN(writes.first, at);
-		if (instruction.flow == FLOW_RETURN && writes.restored_at && !writes.return_at)
+		if (instruction.flow == FLOW_RETURN && !writes.return_at)
 			writes.return_at = at;
 		at += instruction.bytes;
 	}
@@ -186,7 +187,7 @@ static void adjust_for_switch(const struct place *place, enum role role, struct 
 
 	if (vaddr <= writes.first)
 		return;
-	if (role == ROLE_PARKER || role == ROLE_THREAD_MAKER) {
+	if (role == ROLE_PARKER) {
 		rule->flags |= RULE_ROOT;
 	} else if (role != ROLE_PLAIN) {
 		defer_to_step(rule,
@@ -213,10 +214,11 @@ static void adjust_for_role(const struct place *place, enum role role, const uin
 	} else if (role == ROLE_CALLED_FROM_C) { /* its caller does need its registers */
 		if (!code_rule(ARCH_HOST, query->object, query->pc, query->exact, rule))
 			*rule = (struct rule){ .flags = RULE_NONE };
-	} else if (role == ROLE_THREAD_MAKER && !query->exact) {
-		rule->flags |= RULE_ROOT;
-	} else if (role == ROLE_THREAD_MAKER && follows_system_call(pc)) {
-		rule->flags |= RULE_CLONE;
+	} else if (role == ROLE_THREAD_MAKER) { /* the new thread's side follows the return */
+		if (place->vaddr > find_sp_writes(place).return_at)
+			rule->flags |= RULE_ROOT;
+		else if (follows_system_call(pc))
+			rule->flags |= RULE_CLONE;
 	} else if (role != ROLE_SIGNAL_HANDLER && (place->function.flags & GO_WRITES_SP)) {
 		adjust_for_switch(place, role, rule);
 	}

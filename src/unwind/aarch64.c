@@ -67,6 +67,22 @@ static unsigned recognize(const uint8_t *pc, bool exact)
 	return around_clone(pc, exact);
 }
 
+/* The CFI of glibc's lazy resolver leaves out the two words that the PLT pushed, x16 and x30. */
+static void correct(const uint8_t *pc, struct rule *rule)
+{
+	const uint32_t first_push = 0xa9b327e8; /* stp x8, x9, [sp, #-208]! */
+	bool at_entry = rule->ra.kind == LOCATION_SAME && rule->cfa.offset == 0 &&
+			(word(pc, 0) == NOP || word(pc, 0) == BTI_C) && word(pc, 1) == first_push;
+	bool above_cfa =
+		rule->ra.kind == LOCATION_LOAD && rule->ra.base == BASE_CFA && rule->ra.offset == 8;
+
+	if (rule->cfa.kind != LOCATION_VALUE || rule->cfa.base != SP || rule->cfa.offset > 4096 ||
+	    rule->other_count || rule->fp.kind != LOCATION_SAME || !(at_entry || above_cfa))
+		return;
+	rule->cfa.offset += 16;
+	rule->ra = rule->cfa.offset ? location_load(BASE_CFA, -8) : (struct location){ 0 };
+}
+
 /* fork() passes no stack, and its child does have callers. */
 static bool is_new_thread(const uint64_t *regs)
 {
@@ -142,6 +158,7 @@ const struct arch arch_aarch64 = {
 			.source = SOURCE_CODE },
 	.follows_call = follows_call,
 	.recognize = recognize,
+	.correct = correct,
 	.is_new_thread = is_new_thread,
 	.is_program_start = is_program_start,
 	.plt_rule = plt_rule,

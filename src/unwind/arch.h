@@ -45,6 +45,8 @@ struct arch {
 	/* RULE_* flags for code that tables describe badly or not at all: signal trampolines and
 	 * the starts of threads and coroutines. `exact`: `pc` is no return address. */
 	unsigned (*recognize)(const uint8_t *pc, bool exact);
+	/* Mends known faults in the DWARF rule for `pc`. May be NULL. */
+	void (*correct)(const uint8_t *pc, struct rule *rule);
 	/* With RULE_CLONE: whether these are the registers of a thread on a stack of its own. */
 	bool (*is_new_thread)(const uint64_t *regs);
 	/* Whether this is how programs and loaders begin, and no function does. */

@@ -120,6 +120,8 @@ void choose_rule(const struct rule_query *query, struct rule *out)
 		return;
 	} else if (called || !enters_root(query, out)) {
 		find_rule(query, out);
+		if (arch->correct && out->source == SOURCE_DWARF)
+			arch->correct(pc, out);
 		if (flags && (out->flags & RULE_NONE))
 			*out = arch->entry_rule;
 		if (!called && !(flags & RULE_ENTERED))

@@ -92,11 +92,26 @@ TEST(swapcontext_has_no_rule_between_two_stacks)
 	assert_int_equal(arch_x86_64.recognize(start + 19, true), 0);
 }
 
+TEST(the_aarch64_resolver_gets_the_words_that_the_plt_pushed)
+{
+	uint8_t code[2 * CODE_WINDOW_HALF] = { 0 };
+	struct rule rule = { .cfa = location_value(31, 208), .ra = location_load(BASE_CFA, 8) };
+	char text[RULE_TEXT_BYTES];
+
+	/* The second time it is right already. */
+	for (int i = 0; i < 2; i++) {
+		arch_aarch64.correct(code + CODE_WINDOW_HALF, &rule);
+		rule_format(&rule, EM_AARCH64, text);
+		assert_string_equal(text, "cfa=sp+224 fp=u ra=c-8");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(code_gives_the_rules_that_the_compiler_wrote),
 		cmocka_unit_test(swapcontext_has_no_rule_between_two_stacks),
+		cmocka_unit_test(the_aarch64_resolver_gets_the_words_that_the_plt_pushed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

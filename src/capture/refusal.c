@@ -9,8 +9,6 @@
 
 #include "base/files.h"
 
-#define SETCAP "sudo setcap cap_bpf,cap_perfmon+ep $(command -v sfprof)"
-
 static bool has_capability(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -45,9 +43,8 @@ static int explain_bpf_denial(int err, struct error *error)
 		return error_set(
 			error, err,
 			"BPF is denied by a user namespace, seccomp filter or security module: run sfprof on the host or in a privileged container");
-	return error_set(
-		error, err, "BPF needs %s%s%s: run as root, or grant both once with '" SETCAP "'",
-		bpf ? "" : "CAP_BPF", bpf || perfmon ? "" : " and ", perfmon ? "" : "CAP_PERFMON");
+	return error_set(error, err, "BPF needs %s%s%s: run sfprof with sudo", bpf ? "" : "CAP_BPF",
+			 bpf || perfmon ? "" : " and ", perfmon ? "" : "CAP_PERFMON");
 }
 
 int refusal_of_bpf(int err, struct error *error)
@@ -93,8 +90,7 @@ static int explain_perf_denial(int err, bool of_every_task, struct error *error)
 			"perf events are denied by a user namespace, seccomp filter or security module: run sfprof on the host, or give the container CAP_PERFMON");
 	if (of_every_task)
 		return error_set(error, err,
-				 "sampling on every CPU needs CAP_PERFMON: run as root, or '" SETCAP
-				 "'");
+				 "sampling on every CPU needs CAP_PERFMON: run sfprof with sudo");
 	return error_set(
 		error, err,
 		"without CAP_PERFMON only your own processes can be sampled, and only in user space (kernel.perf_event_paranoid is %ld): run as root",

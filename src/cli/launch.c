@@ -76,8 +76,11 @@ int launch_release(struct launch *launch)
 	close_gate(launch);
 	if (!cause)
 		return 0;
-	cli_say("cannot run %s: %s; check its %s", launch->name, strerror(cause),
-		cause == ENOENT ? "name and PATH" : "permissions and format");
+	if (cause == ENOENT && !strchr(launch->name, '/') && !access(launch->name, X_OK))
+		cli_say("cannot run %s: it is not on PATH; write ./%s", launch->name, launch->name);
+	else
+		cli_say("cannot run %s: %s; check its %s", launch->name, strerror(cause),
+			cause == ENOENT ? "name and PATH" : "permissions and format");
 	return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
 }
 

@@ -33,8 +33,18 @@ static void print_help(FILE *out)
 	      out);
 }
 
+static int run(int argc, char **argv)
+{
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		if (!strcmp(argv[0], commands[i].name))
+			return commands[i].run(argc, argv);
+	return cli_misuse("unknown command '%s'; see 'sfprof --help'", argv[0]);
+}
+
 static int dispatch(int argc, char **argv)
 {
+	if (!strcmp(argv[0], "help") && argc > 1)
+		return run(2, (char *[]){ argv[1], "--help", NULL });
 	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
 		print_help(stdout);
 		return 0;
@@ -43,10 +53,7 @@ static int dispatch(int argc, char **argv)
 		puts("sfprof " SFPROF_VERSION);
 		return 0;
 	}
-	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-		if (!strcmp(argv[0], commands[i].name))
-			return commands[i].run(argc, argv);
-	return cli_misuse("unknown command '%s'; see 'sfprof --help'", argv[0]);
+	return run(argc, argv);
 }
 
 int main(int argc, char **argv)

@@ -70,6 +70,22 @@ static int print_help(const struct command_spec *command)
 	return 0;
 }
 
+static int explain_unknown(const char *word, const char *command)
+{
+	bool is_long = !strncmp(word, "--", 2);
+
+	if (is_long ? !strncmp(word, "--call-graph", strlen("--call-graph")) : optopt == 'g')
+		return cli_misuse("%s is not needed: stacks are always recorded, so leave it out",
+				  is_long ? "--call-graph" : "-g");
+	if (!is_long)
+		return cli_misuse("unknown option -%c; see 'sfprof %s --help'", optopt, command);
+	if (optopt)
+		return cli_misuse("%.*s takes no '=' and value; see 'sfprof %s --help'",
+				  (int)strcspn(word, "="), word, command);
+	return cli_misuse("unknown option %s, or too little of one; see 'sfprof %s --help'", word,
+			  command);
+}
+
 static int store(const struct getopt_tables *tables, int id, char **argv)
 {
 	for (int i = 0; i < tables->count; i++) {
@@ -85,9 +101,7 @@ static int store(const struct getopt_tables *tables, int id, char **argv)
 	if (id == ':')
 		return cli_misuse("%s needs a value; see 'sfprof %s --help'", argv[optind - 1],
 				  argv[0]);
-	if (optopt > 0 && optopt < FIRST_LONG_ID && strncmp(argv[optind - 1], "--", 2) != 0)
-		return cli_misuse("unknown option -%c; see 'sfprof %s --help'", optopt, argv[0]);
-	return cli_misuse("unknown option %s; see 'sfprof %s --help'", argv[optind - 1], argv[0]);
+	return explain_unknown(argv[optind - 1], argv[0]);
 }
 
 int options_parse(const struct command_spec *command, int argc, char **argv, int *first_operand)

@@ -1,4 +1,5 @@
 /* sfprof record */
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -9,7 +10,7 @@
 #define PROGRESS_PERIOD_NS (500 * NS_PER_MS)
 
 static const char usage[] =
-	"Usage: sfprof record [OPTIONS] (-- COMMAND [ARG...] | -p PID | --cgroup DIR | -a)\n\n"
+	"Usage: sfprof record [OPTIONS] (-- COMMAND... | -p PID | --cgroup DIR | -a)\n\n"
 	"Samples stacks, and writes them as folded lines or in the format of -o.\n";
 
 static const char examples[] =
@@ -31,6 +32,14 @@ static void sample_to_the_end(struct session *session, bool with_progress)
 		summary_show_progress(&stats, session_elapsed_ns(session));
 	}
 	cli_progress(NULL);
+}
+
+static int check_stats_path(const char *stats, const struct output *output, const char *profile)
+{
+	if (stats && !strcmp(stats, output_is_stdout(output) ? "-" : profile))
+		return cli_misuse(
+			"--stats and the profile would go to the same place: give each a file");
+	return 0;
 }
 
 static int record(struct session_options *options, struct output *output)
@@ -70,7 +79,7 @@ int cmd_record(int argc, char **argv)
 	if (status == OPTIONS_OK) {
 		options.command = argv + first_operand;
 		output_options.show_lines = options.lines;
-		status = output_open(&output_options, &output) ?: record(&options, output);
+		status = output_open(&output_options, &output) ?: check_stats_path(options.stats_path, output, output_options.path) ?: record(&options, output);
 	}
 	output_free(output);
 	output_options_free(&output_options);

@@ -1,5 +1,6 @@
 #include "cli/session_options.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "cli/cli.h"
@@ -49,7 +50,7 @@ static const char *option_readers(const char *arg, void *field)
 
 const struct option_spec session_target_specs[] = {
 	{ 'p', "pid", "PID[,PID...]", option_pids, FIELD(pids),
-	  "running processes, with their threads and later children" },
+	  "running processes, with their threads and later\nchildren" },
 	{ 0, "cgroup", "DIR", option_string, FIELD(cgroup),
 	  "every process in this cgroup v2 subtree" },
 	{ 'a', "all", NULL, option_flag, FIELD(all), "the whole system, without idle time" },
@@ -108,6 +109,9 @@ int session_options_check(const struct session_options *options)
 	int targets = (options->command && options->command[0]) + (options->pids.len > 0) +
 		      (options->cgroup != NULL) + options->all;
 
+	if (options->pids.len && options->command && options->command[0] &&
+	    isdigit((unsigned char)options->command[0][0]))
+		return cli_misuse("join pids with commas, as -p \"$(pgrep -d, NAME)\" does");
 	if (targets > 1)
 		return cli_misuse("give just one target: a command, -p, --cgroup or -a");
 	if (!targets && !options->all_by_default)

@@ -76,8 +76,9 @@ static void print_main_cut(const struct record_stats *stats, enum capture_source
 void summary_print(const struct record_stats *stats, uint64_t elapsed_ns,
 		   enum capture_source source)
 {
-	cli_say("%lu samples in %.1f s, %lu lost%s", stats->samples, seconds(elapsed_ns),
-		stats->lost, stats->lost ? ": lower -F or --max-stack to keep up" : "");
+	cli_say("%lu sample%s in %.1f s, %lu lost%s", stats->samples,
+		stats->samples == 1 ? "" : "s", seconds(elapsed_ns), stats->lost,
+		stats->lost ? ": lower -F or --max-stack to keep up" : "");
 	if (!stats->samples) {
 		cli_say("the profile is empty: run for longer, raise -F, or try --wall if the target only waits");
 		return;

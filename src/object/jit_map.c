@@ -23,6 +23,7 @@ struct line {
 
 struct jit_map {
 	atomic_uint refs;
+	atomic_bool lacks_frame_pointers;
 	pthread_mutex_t lock;
 	struct root *root;
 	const struct diag *diag;
@@ -162,6 +163,16 @@ static void take_hold(struct jit_map *map)
 		close(map->fd);
 	map->fd = fd;
 	forget_lines(map);
+}
+
+void jit_map_deny_frame_pointers(struct jit_map *map)
+{
+	map->lacks_frame_pointers = true;
+}
+
+bool jit_map_lacks_frame_pointers(const struct jit_map *map)
+{
+	return map && map->lacks_frame_pointers;
 }
 
 void jit_map_poll(struct jit_map *map)

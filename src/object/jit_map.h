@@ -12,6 +12,11 @@ int jit_map_new(pid_t pid, struct root *root, const struct diag *diag, struct ji
 struct jit_map *jit_map_ref(struct jit_map *map);
 void jit_map_unref(struct jit_map *map);
 
+/* For a process whose generated code is known to keep none. */
+void jit_map_deny_frame_pointers(struct jit_map *map);
+/* `map` may be NULL. */
+bool jit_map_lacks_frame_pointers(const struct jit_map *map);
+
 /* Takes hold of the file if it has appeared, so that its deletion loses nothing. Cheap. */
 void jit_map_poll(struct jit_map *map);
 

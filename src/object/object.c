@@ -46,9 +46,10 @@ static int check_header(const struct object *object, size_t bytes_read, struct e
 	const Elf64_Ehdr *header = &object->header;
 
 	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
-		return error_set(error, -ENOEXEC,
-				 "%s is not an ELF file. Give a compiled program or library.",
-				 object->path);
+		return error_set(
+			error, -ENOEXEC,
+			"%s is not an ELF file. Give a compiled program or a shared library, not a script or an archive.",
+			object->path);
 	if (bytes_read >= EI_NIDENT && header->e_ident[EI_DATA] != NATIVE_BYTE_ORDER)
 		return error_set(
 			error, -ENOTSUP,

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "process/address_space.h"
 #include "process/proc_maps.h"
+#include "process/runtimes.h"
 #include "process/table.h"
 
 #define SNAPSHOT_PAUSE_NS NS_PER_S
@@ -73,9 +74,22 @@ static struct jit_map *jit_map_of(struct roster *roster, struct member *member, 
 	return member->jit_map;
 }
 
-static bool is_go(struct object *object)
+/* Unless told otherwise, HotSpot leaves the frame pointer at some outer frame. Following it would
+ * drop the methods in between, and nothing in a sample shows that. */
+static void check_hotspot(struct roster *roster, struct member *member, uint32_t tid)
 {
-	return object_section(object, ".go.buildinfo") || object_section(object, ".gopclntab");
+	struct jit_map *jit_map =
+		hotspot_keeps_frame_pointers(tid) ? NULL : jit_map_of(roster, member, tid);
+
+	if (!jit_map)
+		return;
+	jit_map_deny_frame_pointers(jit_map);
+	if (!roster->told_of_hotspot)
+		diag_warn(
+			roster->diag,
+			"stacks of the JVM with pid %u will be cut at Java code: start it with -XX:+PreserveFramePointer, on its command line or in JAVA_TOOL_OPTIONS",
+			member->pid);
+	roster->told_of_hotspot = true;
 }
 
 void roster_map(struct roster *roster, struct member *member, uint32_t tid,
@@ -91,8 +105,10 @@ void roster_map(struct roster *roster, struct member *member, uint32_t tid,
 	}
 	if (!range.object)
 		range.jit_map = jit_map_of(roster, member, tid);
-	else if (is_go(range.object))
+	else if (runtime_is_go(range.object))
 		set_runs_go(roster, member->pid, true);
+	else if (runtime_is_hotspot(range.object))
+		check_hotspot(roster, member, tid);
 	roster_tell(roster,
 		    (struct change){ .type = CHANGE_MAP, .id = member->pid, .range = range });
 	object_unref(range.object);

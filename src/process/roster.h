@@ -22,6 +22,7 @@ struct roster {
 	struct u64map members;
 	change_list queues[RINGS_MAX]; /* one for each of the sampler's rings */
 	uint64_t time_ns; /* of the changes being told */
+	bool told_of_hotspot;
 	int err; /* the first lack of memory */
 };
 

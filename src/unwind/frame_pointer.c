@@ -179,6 +179,8 @@ static enum stop step_from_interrupted(struct walk *walk)
 
 enum stop frame_pointer_step(struct walk *walk, const struct frame *frame, const struct rule *rule)
 {
+	if (frame->kind == FRAME_JIT && jit_map_lacks_frame_pointers(frame->jit_map))
+		return STOP_NO_RULE;
 	if (frame->kind == FRAME_JIT && walk->exact)
 		return step_from_interrupted(walk);
 	if (frame->kind == FRAME_JIT)

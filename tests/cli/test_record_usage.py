@@ -27,6 +27,12 @@ MISTAKES = [
     ("--cgroup /no/such", 1, "/no/such"),
     ("--bogus -- true", 2, "unknown option --bogus"),
     ("-F", 2, "needs a value"),
+    ("-g -- true", 2, "-g is not needed"),
+    ("--call-graph dwarf -- true", 2, "--call-graph is not needed"),
+    ("--quiet=1 -- true", 2, "--quiet takes no"),
+    ("-p 1 2", 2, "commas"),
+    ("--stats - -- true", 2, "same place"),
+    ("--stats a.pb.gz -o a.pb.gz -- true", 2, "same place"),
 ]
 
 
@@ -46,3 +52,4 @@ def test_unwritable_path_is_found_before_the_command_runs(tmp_path, option):
 @pytest.mark.parametrize("command", ["", "record", "report", "diff", "top", "daemon", "inspect"])
 def test_help_has_examples(command):
     assert "Examples:\n  " in sfprof(*command.split(), "--help").stdout
+    assert sfprof("help", *command.split()).stdout == sfprof(*command.split(), "--help").stdout

@@ -60,11 +60,23 @@ static unsigned around_clone(const uint8_t *pc, bool exact)
 	return 0;
 }
 
+/* glibc's __startcontext, which a coroutine's function returns to: mov x0, x19; cbnz x0,
+ * setcontext; b exit. Its CFI claims a caller. */
+static unsigned around_start_context(const uint8_t *pc, bool exact)
+{
+	int at = word(pc, 0) == NOP || word(pc, 0) == BTI_C;
+	bool matches = word(pc, at) == 0xaa1303e0 &&
+		       (word(pc, at + 1) & 0xff00001f) == 0xb5000000 && word(pc, at + 2) >> 26 == 5;
+
+	/* Ordinary code can look the same, but is returned to only after a call. */
+	return matches && !exact && !follows_call(pc) ? RULE_ROOT | RULE_ENTERED : 0;
+}
+
 static unsigned recognize(const uint8_t *pc, bool exact)
 {
 	if (in_sigreturn(pc, exact))
 		return RULE_SIGRETURN | RULE_SIGNAL | RULE_ENTERED;
-	return around_clone(pc, exact);
+	return around_clone(pc, exact) | around_start_context(pc, exact);
 }
 
 /* The CFI of glibc's lazy resolver leaves out the two words that the PLT pushed, x16 and x30. */

@@ -48,8 +48,9 @@ def test_short_processes_get_their_share_though_deleted_at_once(tmp_path):
     count = 20 if IN_GUEST else 400
     profile = record("--", LIFETIMES, "short-lives", BUSY, tmp_path / "brief", count)
     assert_whole(profile, "work")
-    assert profile.count("work") > 0.8 * 3 * count
-    assert profile.complete >= 0.99, profile
+    assert profile.count("work") > (0.5 if IN_GUEST else 0.8) * 3 * count
+    # A stack's page cannot be read while the kernel swaps in its copy, which is slow in a guest.
+    assert profile.complete >= (0.95 if IN_GUEST else 0.99), profile
     if not IN_GUEST:  # an emulated timer drops ticks
         children = profile.count(lambda frames: frames[0] == "brief" or "execve" in frames)
         assert children >= 0.95 * 999 * figure(profile.stderr, "cpu")

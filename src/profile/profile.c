@@ -64,29 +64,16 @@ static int intern_frame(struct profile *profile, const struct frame *frame, uint
 	return hash_index_add(&profile->frame_index, hash, *out);
 }
 
-static bool is_child(const struct profile *profile, uint32_t node, uint32_t parent,
-		     const struct frame *frame)
+int profile_search_child(struct profile *profile, uint32_t parent, const struct frame *frame,
+			 uint32_t *node)
 {
-	const struct profile_node *nodes = profile->nodes.at;
-
-	return node < profile->nodes.len && nodes[node].parent == parent &&
-	       frame_equal(&profile->frames.at[nodes[node].frame], frame);
-}
-
-int profile_child(struct profile *profile, uint32_t parent, const struct frame *frame,
-		  uint32_t *node)
-{
-	/* The nodes of a stack were made in a row, so most need no look-up at all. */
-	*node = parent + 1;
-	if (is_child(profile, *node, parent, frame))
-		return 0;
 	uint64_t frame_hash = hash_pair(frame->addr, (uintptr_t)frame->owner);
 	uint64_t hash = hash_pair(frame_hash, parent);
 	struct profile_node child = { .parent = parent };
 
 	hash_index_for_each(&profile->node_index, hash, known) {
 		*node = known;
-		if (is_child(profile, known, parent, frame))
+		if (profile_is_child(profile, known, parent, frame))
 			return 0;
 	}
 	if (is_full(profile))

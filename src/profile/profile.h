@@ -47,8 +47,8 @@ void profile_free(struct profile *profile);
 
 /* These find or add. The result is a position in the matching array. Each fails with -ENOMEM, or
  * with -ENOSPC past `max_samples`. */
-int profile_child(struct profile *profile, uint32_t parent, const struct frame *frame,
-		  uint32_t *node);
+int profile_search_child(struct profile *profile, uint32_t parent, const struct frame *frame,
+			 uint32_t *node);
 int profile_intern_labels(struct profile *profile, const struct profile_labels *labels,
 			  uint32_t *out);
 /* Adds to the sample with the same leaf and labels. */
@@ -56,3 +56,25 @@ int profile_add(struct profile *profile, const struct profile_sample *sample);
 /* Turns a sample of `from` into one of `into`, without adding it. */
 int profile_adopt(struct profile *into, const struct profile *from, struct profile_sample *sample);
 int profile_merge(struct profile *into, const struct profile *from);
+
+static inline bool profile_is_child(const struct profile *profile, uint32_t node, uint32_t parent,
+				    const struct frame *frame)
+{
+	const struct profile_node *nodes = profile->nodes.at;
+
+	return node < profile->nodes.len && nodes[node].parent == parent &&
+	       frame_equal(&profile->frames.at[nodes[node].frame], frame);
+}
+
+/* As profile_search_child(). The nodes of a stack were made in a row, so most need no search. */
+static inline int profile_child(struct profile *profile, uint32_t parent, const struct frame *frame,
+				uint32_t *node)
+{
+	uint32_t found = parent + 1;
+	int err = likely(profile_is_child(profile, found, parent, frame))
+			  ? 0
+			  : profile_search_child(profile, parent, frame, &found);
+
+	*node = found;
+	return err;
+}

@@ -10,7 +10,9 @@
 #include "capture/clock.h"
 #include "capture/refusal.h"
 
-#define READ_PERIOD_NS (100 * NS_PER_MS)
+#define SAMPLES_PER_READ 100 /* of a busy CPU: a wake-up costs as much as dozens of them */
+#define SHORTEST_READ_PERIOD_NS (100 * NS_PER_MS)
+#define LONGEST_READ_PERIOD_NS (500 * NS_PER_MS)
 #define FIRST_READ_NS                                                                              \
 	(5 * NS_PER_MS) /* early, so that a poor guess at a stack's top is soon mended */
 #define TRACK_PERIOD_MS 500
@@ -41,7 +43,7 @@ struct recorder {
 	bool hears_strangers;
 	int stop_fd;
 	atomic_bool stopped;
-	uint64_t taken_ns, stopped_ns;
+	uint64_t read_period_ns, taken_ns, stopped_ns;
 };
 
 static void lock_reader(struct reader *reader)
@@ -76,7 +78,8 @@ static void *read_ring(void *arg)
 	struct sampler *sampler = reader->recorder->sampler;
 	int epoll_fd = sampler->ops->epoll_fd(sampler, reader->ring);
 	bool tends = reader->ring == 0 && sampler->ops->tend;
-	uint64_t period_ns = tends ? MIN(READ_PERIOD_NS, sampler->tend_period_ns) : READ_PERIOD_NS;
+	uint64_t period_ns =
+		MIN(reader->recorder->read_period_ns, tends ? sampler->tend_period_ns : UINT64_MAX);
 	uint64_t pause_ns = FIRST_READ_NS, tended_ns = 0;
 
 	setpriority(PRIO_PROCESS, (id_t)gettid(), READER_NICENESS); /* if we may */
@@ -140,6 +143,10 @@ static int start_threads(struct recorder *recorder, const struct recorder_option
 
 	recorder->hears_strangers =
 		sampler->ops->await_exec && options->capture.targets.kind != TARGET_ALL;
+	recorder->read_period_ns =
+		MIN(MAX(SAMPLES_PER_READ * NS_PER_S / options->capture.frequency_hz,
+			SHORTEST_READ_PERIOD_NS),
+		    LONGEST_READ_PERIOD_NS);
 	recorder->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (recorder->stop_fd < 0)
 		return -errno;

@@ -38,25 +38,32 @@ void stacker_use(struct stacker *stacker, struct profile *profile)
 	}
 }
 
-static void branch_off(struct descent *descent, const struct frame *frame)
+/* Takes `frames`, which are leaf first, from the last to the first. */
+static void descend_through(struct descent *descent, const struct frame *frames, size_t count)
 {
-	if (descent->err)
-		return;
-	descent->recent->path.len = descent->depth++;
-	descent->err = profile_child(descent->profile, descent->node, frame, &descent->node)
-			       ?: vec_push(&descent->recent->path,
-					   (struct path_step){ *frame, descent->node });
+	struct recent_thread *recent = descent->recent;
+	int err = descent->err ?: vec_reserve(&recent->path, descent->depth + count);
+	struct path_step *steps = recent->path.at;
+	size_t depth = descent->depth;
+	uint32_t node = descent->node;
+
+	while (count && depth < recent->path.len &&
+	       frame_equal(&steps[depth].frame, &frames[count - 1])) {
+		node = steps[depth++].node;
+		count--;
+	}
+	if (count) {
+		while (count-- && !err &&
+		       !(err = profile_child(descent->profile, node, &frames[count], &node)))
+			steps[depth++] = (struct path_step){ frames[count], node };
+		recent->path.len = depth;
+	}
+	*descent = (struct descent){ descent->profile, recent, depth, node, err };
 }
 
-static inline void descend(struct descent *descent, const struct frame *frame)
+static void descend(struct descent *descent, const struct frame *frame)
 {
-	const struct path_step *steps = descent->recent->path.at;
-
-	if (descent->depth < descent->recent->path.len &&
-	    frame_equal(&steps[descent->depth].frame, frame))
-		descent->node = steps[descent->depth++].node;
-	else
-		branch_off(descent, frame);
+	descend_through(descent, frame, 1);
 }
 
 static void descend_kernel(struct descent *descent, const struct sample *sample)
@@ -104,8 +111,7 @@ int stacker_place(struct stacker *stacker, const struct sample *sample,
 
 	if (walk->stop != STOP_COMPLETE)
 		descend(&descent, MARK("[truncated]"));
-	for (size_t i = walk->count; i-- > 0;)
-		descend(&descent, &walk->frames[i]);
+	descend_through(&descent, walk->frames, walk->count);
 	if (context_marks[sample->context])
 		descend(&descent, MARK(context_marks[sample->context]));
 	if (sample->in_kernel && !stacker->user_only)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "size/refs.h"
-#include "size/x86_insn.h"
+#include "size/x86_access.h"
 
 #define MAX_LOOKAHEAD_INSNS 128
 

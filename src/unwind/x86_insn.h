@@ -1,4 +1,4 @@
-/* Splits x86-64 code into instructions: enough to tell their length and their memory operand. */
+/* Splits x86-64 code into instructions: enough to tell their length and their operands. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,16 +14,20 @@ struct x86_insn {
 	uint8_t map, opcode;
 	uint8_t prefix; /* 0x66, 0xf2, 0xf3 or 0, also when VEX or EVEX stands for it */
 	bool wide; /* REX.W */
+	bool stray_rex; /* before another prefix, where it has no effect */
+	bool vector; /* VEX or EVEX */
 	bool broadcast; /* EVEX: one element is read */
 	uint8_t vector_bytes;
-	/* Registers, or X86_NO_REG. `reg` may be a part of the opcode instead. */
+	/* Registers as encoded, or X86_NO_REG. `reg` may be a part of the opcode instead. */
 	uint8_t reg, rm, base, index;
+	uint8_t opcode_reg; /* for the opcodes that name one in their low bits */
 	uint8_t scale;
 	bool has_memory, rip_relative;
+	bool short_address, segment; /* of 32 bits; relative to %fs or %gs */
 	uint8_t imm_bytes; /* they come last */
+	int32_t displacement;
+	int32_t immediate; /* 0 unless it has 1 byte or 4 */
 };
 
 /* False if the code ends within the instruction. */
 bool x86_decode(const uint8_t *code, size_t len, struct x86_insn *insn);
-/* How many bytes its memory operand has. For rare instructions it is a guess. */
-uint8_t x86_access_bytes(const struct x86_insn *insn);

@@ -1,4 +1,4 @@
-#include "size/x86_insn.h"
+#include "unwind/x86_insn.h"
 
 #include "base/cursor.h"
 #include "base/util.h"
@@ -50,7 +50,7 @@ struct decoder {
 	struct cursor code;
 	struct x86_insn *insn;
 	uint8_t rex;
-	bool short_operand, short_address;
+	bool short_operand;
 };
 
 /* Returns the first byte that is no prefix. */
@@ -61,9 +61,11 @@ static uint8_t read_prefixes(struct decoder *d)
 
 		if (plain_operands[byte] != 'p')
 			return byte;
+		d->insn->stray_rex |= d->rex != 0;
 		d->rex = (byte & 0xf0) == 0x40 ? byte : 0;
 		d->short_operand |= byte == 0x66;
-		d->short_address |= byte == 0x67;
+		d->insn->short_address |= byte == 0x67;
+		d->insn->segment |= byte == 0x64 || byte == 0x65;
 		if (byte == 0xf2 || byte == 0xf3 || (byte == 0x66 && !d->insn->prefix))
 			d->insn->prefix = byte;
 	}
@@ -78,6 +80,7 @@ static void read_vector_prefix(struct decoder *d, uint8_t kind)
 
 	d->rex = (uint8_t)((first ^ 0xff) >> 5 & (kind == 0xc5 ? REX_R : 7)) |
 		 (second & 0x80 ? REX_W : 0);
+	d->insn->vector = true;
 	d->insn->map = kind == 0xc5 ? X86_MAP_0F : first & 7;
 	d->insn->prefix = prefixes[second & 3];
 	d->insn->vector_bytes = second & 4 ? 32 : 16;
@@ -118,6 +121,17 @@ static uint8_t extended(const struct decoder *d, unsigned bits, uint8_t rex_bit)
 	return (uint8_t)((bits & 7) | (d->rex & rex_bit ? 8 : 0));
 }
 
+/* 0 unless it has 1 byte or 4. */
+static int32_t read_signed(struct decoder *d, unsigned bytes)
+{
+	if (bytes == 1)
+		return (cursor_u8(&d->code) ^ 0x80) - 0x80;
+	if (bytes == 4)
+		return (int32_t)cursor_u32(&d->code);
+	cursor_take(&d->code, bytes);
+	return 0;
+}
+
 static void read_modrm(struct decoder *d)
 {
 	struct x86_insn *insn = d->insn;
@@ -140,7 +154,7 @@ static void read_modrm(struct decoder *d)
 	bool no_base = mod == 0 && base == 5;
 	if (!no_base)
 		insn->base = extended(d, base, REX_B);
-	cursor_take(&d->code, no_base || mod == 2 ? 4 : mod);
+	insn->displacement = read_signed(d, no_base || mod == 2 ? 4 : mod);
 }
 
 static uint8_t immediate_bytes(const struct decoder *d, char operands)
@@ -164,7 +178,7 @@ static uint8_t immediate_bytes(const struct decoder *d, char operands)
 	case 'v':
 		return d->insn->wide ? 8 : full;
 	case 'a':
-		return d->short_address ? 4 : 8;
+		return d->insn->short_address ? 4 : 8;
 	case 't':
 		return is_test;
 	case 'T':
@@ -184,97 +198,13 @@ bool x86_decode(const uint8_t *code, size_t len, struct x86_insn *insn)
 				   .base = X86_NO_REG,
 				   .index = X86_NO_REG };
 	char operands = read_opcode(&d);
+	insn->opcode_reg = extended(&d, insn->opcode, REX_B);
 	if (strchr("mBZtT", operands))
 		read_modrm(&d);
 	else if (operands == 'v')
-		insn->rm = extended(&d, insn->opcode, REX_B);
+		insn->rm = insn->opcode_reg;
 	insn->imm_bytes = immediate_bytes(&d, operands);
-	cursor_take(&d.code, insn->imm_bytes);
+	insn->immediate = read_signed(&d, insn->imm_bytes);
 	insn->len = (uint8_t)(d.code.at - code);
 	return !d.code.bad;
-}
-
-static uint8_t integer_bytes(const struct x86_insn *insn)
-{
-	return insn->wide ? 8 : insn->prefix == 0x66 ? 2 : 4;
-}
-
-static uint8_t plain_access_bytes(const struct x86_insn *insn)
-{
-	switch (insn->opcode) {
-	case 0x63: /* movsxd */
-	case 0xd8: /* x87 */
-	case 0xd9:
-		return 4;
-	case 0xdb: /* fld of a long double, which is stored in 16 bytes */
-		return (insn->reg & 7) == 5 ? 16 : 4;
-	case 0xdc:
-	case 0xdd:
-		return 8;
-	default:
-		return insn->opcode & 1 ? integer_bytes(insn) : 1;
-	}
-}
-
-static uint8_t escaped_access_bytes(const struct x86_insn *insn)
-{
-	uint8_t opcode = insn->opcode;
-
-	if ((opcode & 0xf6) == 0xb6) /* movzx, movsx */
-		return opcode & 1 ? 2 : 1;
-	if ((opcode & 0xf0) == 0x40 || (opcode >= 0x80 && opcode < 0xc2))
-		return integer_bytes(insn);
-	switch (opcode) {
-	case 0x12: /* movlps, movddup */
-	case 0x16: /* movhps */
-		return 8;
-	case 0x2e: /* ucomiss, ucomisd */
-	case 0x2f:
-		return insn->prefix ? 8 : 4;
-	case 0x6e: /* movd, movq */
-		return insn->wide ? 8 : 4;
-	case 0x7e:
-		return 8;
-	case 0x6f: /* movdqu */
-	case 0x70: /* pshuflw */
-		return insn->vector_bytes;
-	default:
-		return insn->prefix == 0xf3 ? 4 : insn->prefix == 0xf2 ? 8 : insn->vector_bytes;
-	}
-}
-
-static uint8_t map_0f38_access_bytes(const struct x86_insn *insn)
-{
-	bool is_scalar_fma = insn->opcode >= 0x98 && insn->opcode < 0xc0 && (insn->opcode & 9) == 9;
-
-	if (is_scalar_fma)
-		return insn->wide ? 8 : 4;
-	switch (insn->opcode) { /* the broadcasts */
-	case 0x78:
-		return 1;
-	case 0x79:
-		return 2;
-	case 0x18:
-	case 0x58:
-		return 4;
-	case 0x19:
-	case 0x59:
-		return 8;
-	case 0x1a:
-	case 0x5a:
-		return 16;
-	default:
-		return insn->vector_bytes;
-	}
-}
-
-uint8_t x86_access_bytes(const struct x86_insn *insn)
-{
-	if (insn->broadcast)
-		return insn->wide ? 8 : 4;
-	if (insn->map == X86_MAP_PLAIN)
-		return plain_access_bytes(insn);
-	if (insn->map == X86_MAP_0F)
-		return escaped_access_bytes(insn);
-	return insn->map == X86_MAP_0F38 ? map_0f38_access_bytes(insn) : insn->vector_bytes;
 }

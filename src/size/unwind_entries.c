@@ -2,22 +2,15 @@
 
 #include <dwarf.h>
 
-#include "base/cursor.h"
 #include "sfprof/sframe.h"
 #include "size/sorted.h"
-
-#define MAX_AUGMENTATION_LEN 16
+#include "unwind/cie.h"
 
 struct table {
 	struct image *image;
 	struct image_section *section;
 	uint32_t index;
 	unwind_entries *entries;
-};
-
-/* How a CIE's FDEs store their pointers: DW_EH_PE_*. */
-struct encodings {
-	uint8_t code, lsda;
 };
 
 static uint64_t reloc_target(const struct image *image, const struct image_reloc *reloc)
@@ -27,29 +20,11 @@ static uint64_t reloc_target(const struct image *image, const struct image_reloc
 	return symbol && symbol->section != NO_INDEX ? symbol->addr + reloc->addend : 0;
 }
 
-static uint64_t read_number(struct cursor *c, uint8_t encoding)
-{
-	switch (encoding & 0x0f) {
-	case DW_EH_PE_uleb128:
-		return cursor_uleb(c);
-	case DW_EH_PE_udata2:
-		return cursor_u16(c);
-	case DW_EH_PE_sdata2:
-		return (uint64_t)(int16_t)cursor_u16(c);
-	case DW_EH_PE_udata4:
-		return cursor_u32(c);
-	case DW_EH_PE_sdata4:
-		return (uint64_t)(int32_t)cursor_u32(c);
-	default:
-		return cursor_u64(c);
-	}
-}
-
 /* 0 if it leads nowhere. */
 static uint64_t read_pointer(const struct table *table, struct cursor *c, uint8_t encoding)
 {
 	uint64_t place = table->section->addr + (uint64_t)(c->at - table->section->contents);
-	uint64_t value = read_number(c, encoding);
+	uint64_t value = cie_read_number(c, encoding);
 
 	if (!table->image->linked)
 		return reloc_target(table->image, image_reloc_at(table->image, place));
@@ -67,35 +42,13 @@ static struct cursor take_record(struct cursor *records)
 	return cursor_of(start, start ? len : 0);
 }
 
-static bool read_cie(const struct table *table, uint64_t offset, struct encodings *encodings)
+static bool read_cie(const struct table *table, uint64_t offset, struct cie *out)
 {
 	struct cursor records = cursor_of(table->section->contents, table->section->bytes);
 
 	cursor_take(&records, offset);
 	struct cursor cie = take_record(&records);
-	if (cursor_u32(&cie) != 0)
-		return false;
-	uint8_t version = cursor_u8(&cie);
-	if (cie.bad || !memchr(cie.at, '\0', MIN(cie.left, MAX_AUGMENTATION_LEN)))
-		return false;
-	const char *augmentation = cursor_string(&cie);
-
-	*encodings = (struct encodings){ DW_EH_PE_absptr, DW_EH_PE_omit };
-	if (augmentation[0] != 'z')
-		return true;
-	cursor_uleb(&cie); /* code alignment */
-	cursor_uleb(&cie); /* data alignment */
-	(void)(version == 1 ? cursor_u8(&cie) : cursor_uleb(&cie)); /* return address column */
-	cursor_uleb(&cie); /* length of what follows */
-	for (const char *letter = augmentation; *letter; letter++) {
-		if (*letter == 'R')
-			encodings->code = cursor_u8(&cie);
-		else if (*letter == 'L')
-			encodings->lsda = cursor_u8(&cie);
-		else if (*letter == 'P')
-			read_number(&cie, cursor_u8(&cie));
-	}
-	return !cie.bad;
+	return cursor_u32(&cie) == 0 && cie_read(&cie, out);
 }
 
 static int read_eh_frame(const struct table *table)
@@ -105,7 +58,7 @@ static int read_eh_frame(const struct table *table)
 	while (records.left >= sizeof(uint32_t)) {
 		size_t left_before = records.left;
 		struct cursor fde = take_record(&records);
-		struct encodings encodings;
+		struct cie cie;
 
 		if (records.bad)
 			return -EBADMSG;
@@ -113,15 +66,15 @@ static int read_eh_frame(const struct table *table)
 		uint32_t cie_distance = cursor_u32(&fde);
 		if (!cie_distance)
 			continue; /* a CIE or a terminator */
-		if (!read_cie(table, id_offset - cie_distance, &encodings))
+		if (!read_cie(table, id_offset - cie_distance, &cie))
 			return -EBADMSG;
 
 		struct unwind_entry entry = { .table_bytes = left_before - records.left,
 					      .table = table->index };
-		entry.addr = read_pointer(table, &fde, encodings.code);
-		entry.code_bytes = read_number(&fde, encodings.code);
-		if (encodings.lsda != DW_EH_PE_omit && cursor_uleb(&fde))
-			entry.lsda = read_pointer(table, &fde, encodings.lsda);
+		entry.addr = read_pointer(table, &fde, cie.code_encoding);
+		entry.code_bytes = cie_read_number(&fde, cie.code_encoding);
+		if (cie.lsda_encoding != DW_EH_PE_omit && cursor_uleb(&fde))
+			entry.lsda = read_pointer(table, &fde, cie.lsda_encoding);
 		if (fde.bad)
 			return -EBADMSG;
 		if (entry.addr && vec_push(table->entries, entry))

@@ -1,11 +1,10 @@
 #include "unwind/fde.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <gelf.h>
 
-#include "base/cursor.h"
 #include "base/vec.h"
+#include "unwind/cie.h"
 
 #define SECTION_MAX_BYTES (256 * MIB)
 #define FIRST_READ_BYTES 256 /* holds nearly any record */
@@ -18,13 +17,10 @@ struct index_entry {
 
 typedef VEC(uint8_t) byte_buffer;
 
-struct cie {
+struct loaded_cie {
 	uint64_t offset; /* or NO_OFFSET */
 	struct cfi_record record;
-	uint64_t code_align;
-	int64_t data_align;
-	uint8_t encoding;
-	bool sized_augmentation;
+	struct cie fields;
 	byte_buffer buffer;
 };
 
@@ -38,29 +34,17 @@ struct fde_table {
 	const struct index_entry *index;
 	size_t count;
 	uint64_t start_base, record_base;
-	struct cie cie; /* the last one used */
+	struct loaded_cie cie; /* the last one used */
 	byte_buffer buffer;
 };
 
 /* `vaddr` is that of the cursor's next byte. */
-static uint64_t read_encoded(struct cursor *c, unsigned encoding, uint64_t vaddr)
+static uint64_t read_encoded(struct cursor *c, uint8_t encoding, uint64_t vaddr)
 {
 	uint64_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? vaddr : 0;
 
 	c->bad |= (encoding & 0x70) > DW_EH_PE_pcrel;
-	switch (encoding & 0x0f) {
-	case DW_EH_PE_absptr:
-	case DW_EH_PE_udata8:
-	case DW_EH_PE_sdata8:
-		return base + cursor_u64(c);
-	case DW_EH_PE_udata4:
-		return base + cursor_u32(c);
-	case DW_EH_PE_sdata4:
-		return base + (uint64_t)(int32_t)cursor_u32(c);
-	default:
-		c->bad = true;
-		return 0;
-	}
+	return base + cie_read_number(c, encoding);
 }
 
 static bool parse_length(const uint8_t *bytes, size_t len, struct cfi_record *out)
@@ -99,73 +83,52 @@ static bool read_record(struct fde_table *table, uint64_t offset, byte_buffer *b
 	return false;
 }
 
-static bool parse_augmentation(const Dwarf_CIE *entry, struct cie *cie)
+/* Takes `c` past the record's id. True for that of a CIE. */
+static bool read_id(const struct fde_table *table, const struct cfi_record *record,
+		    struct cursor *c, uint64_t *id)
 {
-	struct cursor c = cursor_of(entry->augmentation_data, entry->augmentation_data_size);
+	uint64_t all_ones = record->id_bytes == 4 ? UINT32_MAX : UINT64_MAX;
 
-	cie->encoding = DW_EH_PE_absptr;
-	cie->sized_augmentation = entry->augmentation[0] == 'z';
-	for (const char *at = entry->augmentation + cie->sized_augmentation; *at; at++) {
-		if (*at == 'S' || *at == 'B' || *at == 'G')
-			continue;
-		if (!cie->sized_augmentation || !strchr("RLP", *at))
-			return false;
-
-		uint8_t encoding = cursor_u8(&c);
-
-		if (*at == 'R')
-			cie->encoding = encoding;
-		else if (*at == 'P')
-			read_encoded(&c, encoding, 0);
-	}
-	return !c.bad;
+	*c = cursor_of(record->bytes + record->id_at, record->len - record->id_at);
+	*id = record->id_bytes == 4 ? cursor_u32(c) : cursor_u64(c);
+	return *id == (table->is_eh_frame ? 0 : all_ones);
 }
 
 static bool load_cie(struct fde_table *table, uint64_t offset)
 {
-	static const unsigned char ident[EI_NIDENT] = {
-		[EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB
-	};
-	struct cie *cie = &table->cie;
-	Dwarf_CFI_Entry entry;
-	Dwarf_Off next;
+	struct loaded_cie *cie = &table->cie;
+	struct cursor c;
+	uint64_t id;
 
 	if (cie->offset == offset)
 		return offset != NO_OFFSET;
 	cie->offset = NO_OFFSET;
-	if (!read_record(table, offset, &cie->buffer, &cie->record))
+	if (!read_record(table, offset, &cie->buffer, &cie->record) ||
+	    !read_id(table, &cie->record, &c, &id) || !cie_read(&c, &cie->fields))
 		return false;
-
-	Elf_Data data = { .d_buf = (void *)cie->record.bytes, .d_size = cie->record.len };
-
-	if (dwarf_next_cfi(ident, &data, table->is_eh_frame, 0, &next, &entry) ||
-	    !dwarf_cfi_cie_p(&entry) || !parse_augmentation(&entry.cie, cie))
-		return false;
-	cie->record.program_at = (size_t)(entry.cie.initial_instructions - cie->record.bytes);
-	cie->code_align = entry.cie.code_alignment_factor;
-	cie->data_align = entry.cie.data_alignment_factor;
+	cie->record.program_at = cie->record.len - c.left;
 	cie->offset = offset;
-	return cie->record.program_at <= cie->record.len;
+	return true;
 }
 
 /* Fails for a CIE too. */
 static bool parse_fde(struct fde_table *table, uint64_t offset, struct fde *fde)
 {
 	struct cfi_record *record = &fde->record;
-	struct cursor c = cursor_of(record->bytes + record->id_at, record->len - record->id_at);
-	uint64_t id = record->id_bytes == 4 ? cursor_u32(&c) : cursor_u64(&c);
-	const struct cie *cie = &table->cie;
+	const struct cie *cie = &table->cie.fields;
+	struct cursor c;
+	uint64_t id;
 
-	if (id == (table->is_eh_frame ? 0 : UINT32_MAX) ||
+	if (read_id(table, record, &c, &id) ||
 	    !load_cie(table, table->is_eh_frame ? offset + record->id_at - id : id))
 		return false;
 	fde->vaddr = table->vaddr + offset;
-	fde->start = read_encoded(&c, cie->encoding, fde->vaddr + record->len - c.left);
-	fde->end = fde->start + read_encoded(&c, cie->encoding & 0x0f, 0);
+	fde->start = read_encoded(&c, cie->code_encoding, fde->vaddr + record->len - c.left);
+	fde->end = fde->start + cie_read_number(&c, cie->code_encoding);
 	if (cie->sized_augmentation)
 		cursor_take(&c, cursor_uleb(&c));
 	record->program_at = record->len - c.left;
-	fde->cie = cie->record;
+	fde->cie = table->cie.record;
 	fde->in_eh_frame = table->is_eh_frame;
 	fde->code_align = cie->code_align;
 	fde->data_align = cie->data_align;

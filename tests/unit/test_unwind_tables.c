@@ -4,9 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "support/memory_object.h"
 #include "support/process_space.h"
 #include "support/unit.h"
 #include "unwind/choose.h"
+#include "unwind/cie.h"
 #include "unwind/dwarf_rule.h"
 
 #define CORPUS "tests/data/sframe/"
@@ -78,6 +80,86 @@ TEST(dwarf_programs)
 	memset(remembering, DW_CFA_remember_state, sizeof(remembering));
 	assert_string_equal(run_program(remembering, 8, 0), "cfa=sp+8 fp=u ra=c-8");
 	assert_string_equal(run_program(remembering, sizeof(remembering), 0), "none");
+}
+
+static bool read_cie(const char *bytes, size_t len, struct cie *out)
+{
+	struct cursor c = cursor_of(bytes, len);
+
+	return cie_read(&c, out) && !c.left;
+}
+
+TEST(cies_of_each_version)
+{
+	struct cie cie;
+
+	assert_true(read_cie(PROGRAM("\1zPLR\0\1\x78\x10\7\x9b\1\2\3\4\x1c\x1b"), &cie));
+	assert_int_equal(cie.data_align, -8);
+	assert_int_equal(cie.lsda_encoding, 0x1c);
+	assert_int_equal(cie.code_encoding, 0x1b);
+	assert_true(read_cie(PROGRAM("\3zRBG\0\4\x80\x7f\x80\1\1\x1b"), &cie));
+	assert_int_equal(cie.code_align, 4);
+	assert_int_equal(cie.data_align, -128);
+	assert_true(read_cie(PROGRAM("\4\0\x08\0\1\x08\x1e"), &cie));
+	assert_int_equal(cie.data_align, 8);
+	assert_int_equal(cie.code_encoding, DW_EH_PE_absptr);
+	assert_int_equal(cie.lsda_encoding, DW_EH_PE_omit);
+	assert_false(read_cie(PROGRAM("\2\0\1\x78\x10"), &cie));
+	assert_false(read_cie(PROGRAM("\1zX\0\1\x78\x10\1\0"), &cie));
+	assert_false(read_cie(PROGRAM("\1zLR\0\1\x78\x10\1\0"), &cie));
+	assert_false(read_cie(PROGRAM("\1zR\0\1\x78\x10\2\0"), &cie));
+}
+
+/* For each "P", libdw would read another pointer: megabytes past the end of the record. */
+TEST(an_augmentation_without_its_data_gives_no_rule)
+{
+	struct file {
+		Elf64_Ehdr header;
+		Elf64_Phdr segments[2];
+		uint8_t index_format[4];
+		int32_t eh_frame, count, start, record;
+		uint32_t cie_len, cie_id;
+		char cie[FDE_MAX_BYTES - 8];
+		uint32_t fde_len, to_cie;
+		uint8_t fde[24];
+	} *file = calloc(1, sizeof(*file));
+	const size_t index = offsetof(struct file, index_format);
+	struct rule rule;
+
+	assert_non_null(file);
+	file->header =
+		(Elf64_Ehdr){ { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB },
+			      .e_type = ET_DYN,
+			      .e_machine = EM_X86_64,
+			      .e_phoff = offsetof(struct file, segments),
+			      .e_phentsize = sizeof(Elf64_Phdr),
+			      .e_phnum = 2 };
+	file->segments[0] = (Elf64_Phdr){ PT_LOAD, .p_filesz = sizeof(*file) };
+	file->segments[1] = (Elf64_Phdr){ PT_GNU_EH_FRAME, .p_offset = index, .p_vaddr = index,
+					  .p_filesz = 20 };
+	memcpy(file->index_format, "\1\3\3\x3b", sizeof(file->index_format));
+	file->eh_frame = offsetof(struct file, cie_len);
+	file->count = 1;
+	file->record = (int32_t)(offsetof(struct file, fde_len) - index);
+	file->cie_len = sizeof(file->cie_id) + sizeof(file->cie);
+	file->fde_len = sizeof(file->to_cie) + sizeof(file->fde);
+	file->to_cie = offsetof(struct file, to_cie) - offsetof(struct file, cie_len);
+	file->fde[9] = 0x10; /* it covers 0 to 0x1000 */
+	for (int damaged = 0; damaged < 2; damaged++) {
+		static const char plain[] = "\1z\0\1\x78\x10\0\x0c\7\x08\x90\1";
+
+		memcpy(file->cie, plain, sizeof(plain));
+		if (damaged)
+			memset(file->cie + 2, 'P', sizeof(file->cie) - 16);
+
+		struct object *object = memory_object(file, sizeof(*file));
+
+		assert_non_null(object);
+		assert_int_equal(tables_raw_rule(object, SOURCE_DWARF, 0x800, &rule, NULL),
+				 !damaged);
+		object_unref(object);
+	}
+	free(file);
 }
 
 struct peer {
@@ -208,6 +290,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(dwarf_programs),
+		cmocka_unit_test(cies_of_each_version),
+		cmocka_unit_test(an_augmentation_without_its_data_gives_no_rule),
 		cmocka_unit_test(one_fde_at_a_time_reads_like_the_whole_file),
 		cmocka_unit_test(wrong_plt_rows_are_corrected),
 		cmocka_unit_test(no_wrong_sframe_row_is_used),

@@ -13,11 +13,15 @@
 #define MAX_TREE_DEPTH 512
 #define MAX_TREE_NODES 65536 /* with each back-reference expanded */
 #define MAX_AMBIGUOUS_PARAMETERS 8
+#define NODES_PER_CHARACTER 2 /* in the one array that the parser takes them from */
+#define MAX_SCOPE_PAIRS 32768 /* 2 MiB of stack */
 
 struct printer {
 	jmp_buf give_up; /* libiberty has no other way to be stopped */
 	const struct demangle_component *nodes, *nodes_end;
 	size_t visits_left;
+	bool counted[NODES_PER_CHARACTER * DEMANGLE_MAX_INPUT];
+	size_t templates, parameter_references;
 	size_t len;
 	char text[DEMANGLE_MAX_OUTPUT + 1];
 };
@@ -43,6 +47,23 @@ static void count_visit(struct printer *printer, unsigned depth)
 		longjmp(printer->give_up, 1);
 }
 
+/* To print, libiberty takes up to 64 bytes of stack for each pair of a template and a "T&". */
+static void count_scopes(struct printer *printer, const struct demangle_component *node)
+{
+	bool is_reference = node->type == DEMANGLE_COMPONENT_REFERENCE ||
+			    node->type == DEMANGLE_COMPONENT_RVALUE_REFERENCE;
+	const struct demangle_component *referent = is_reference ? node->u.s_binary.left : NULL;
+
+	if (printer->counted[node - printer->nodes])
+		return;
+	printer->counted[node - printer->nodes] = true;
+	printer->templates += node->type == DEMANGLE_COMPONENT_TEMPLATE;
+	printer->parameter_references +=
+		referent && referent->type == DEMANGLE_COMPONENT_TEMPLATE_PARAM;
+	if (printer->templates * printer->parameter_references > MAX_SCOPE_PAIRS)
+		longjmp(printer->give_up, 1);
+}
+
 /*
  * Back-references make a graph that can be exponentially larger than the name, and libiberty
  * searches parts of it without printing anything. So measure it first.
@@ -55,6 +76,7 @@ static void check_size(struct printer *printer, const struct demangle_component 
 	if (node < printer->nodes || node >= printer->nodes_end)
 		return;
 	count_visit(printer, depth);
+	count_scopes(printer, node);
 	switch (node->type) {
 	case DEMANGLE_COMPONENT_NAME:
 	case DEMANGLE_COMPONENT_SUB_STD:
@@ -189,6 +211,8 @@ static bool print_tree(struct printer *printer, struct demangle_component *tree,
 {
 	printer->len = 0;
 	printer->visits_left = MAX_TREE_NODES;
+	printer->templates = printer->parameter_references = 0;
+	memset(printer->counted, 0, (size_t)(printer->nodes_end - printer->nodes));
 	if (setjmp(printer->give_up))
 		return false;
 	if (shorten)
@@ -238,9 +262,8 @@ static bool print_cxx(struct printer *printer, const char *mangled, bool shorten
 
 	if (!tree)
 		return false;
-	/* The parser takes its nodes from one array, with two for each character. */
 	printer->nodes = memory;
-	printer->nodes_end = printer->nodes + 2 * strlen(mangled);
+	printer->nodes_end = printer->nodes + NODES_PER_CHARACTER * strlen(mangled);
 
 	bool printed = print_tree(printer, tree, shorten);
 

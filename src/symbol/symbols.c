@@ -317,5 +317,6 @@ const char *symbols_source(const struct symbols *symbols)
 size_t symbols_bytes(const struct symbols *symbols)
 {
 	return symbols->table.entries.len * sizeof(struct symbol_entry) +
-	       symbols->plt.targets.len * sizeof(struct plt_target) + symbols->name_bytes;
+	       symbols->plt.targets.len * sizeof(struct plt_target) + symbols->name_bytes +
+	       (symbols->mini_debug ? object_file_bytes(symbols->mini_debug) : 0);
 }

@@ -90,6 +90,27 @@ TEST(crafted_names_stay_raw)
 	expect(doubling("_Z1fI", "Evv"), NAMES_SHORT, "f");
 }
 
+/* f<int>(), with parameters that each have 100 arguments "T&" and 100 that are templates. */
+static const char *with_many_scopes(int parameters)
+{
+	static char text[DEMANGLE_MAX_INPUT];
+	char *end = stpcpy(text, "_Z1fIiEv");
+
+	while (parameters--)
+		end = stpcpy(end, repeated("1aI", "RT_S_IE", 100, "E"));
+	return text;
+}
+
+TEST(a_name_cannot_overflow_the_stack_of_libiberty)
+{
+	char *name = name_in_style(with_many_scopes(1), NAMES_FULL);
+
+	assert_non_null(strstr(name, "void f<int>(a<int&, f<>, int&, f<>, "));
+	free(name);
+	expect_refused(with_many_scopes(11));
+	expect(with_many_scopes(11), NAMES_SHORT, "f");
+}
+
 static uint32_t add_frame(struct named *named, const char *path, const char *name,
 			  enum named_kind kind)
 {
@@ -135,6 +156,7 @@ int main(void)
 		cmocka_unit_test(full_names_keep_everything),
 		cmocka_unit_test(names_longer_than_libiberty_takes_by_default),
 		cmocka_unit_test(crafted_names_stay_raw),
+		cmocka_unit_test(a_name_cannot_overflow_the_stack_of_libiberty),
 		cmocka_unit_test(restyling_finds_no_pieces_in_go_or_jit_code),
 	};
 

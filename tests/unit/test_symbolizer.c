@@ -1,13 +1,16 @@
 #include "support/unit.h"
 
+#include <lzma.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "object/go_table.h"
+#include "support/memory_object.h"
 #include "symbol/kernel_names.h"
 #include "symbol/symbolizer.h"
+#include "symbol/symbols.h"
 
 #define GO_TABLE "tests/data/names/go_table"
 #define KERNEL_FRAME(address)                                                                      \
@@ -153,6 +156,43 @@ TEST(go_tables_of_the_newer_layout)
 	object_unref(object);
 }
 
+/* It stays in memory, and a few KiB of a file can inflate to hundreds of MiB. */
+TEST(inflated_mini_debug_info_counts_towards_the_cache_s_limit)
+{
+	static uint8_t inner[MIB];
+	struct file {
+		Elf64_Ehdr header;
+		Elf64_Shdr sections[3];
+		char names[16];
+		uint8_t packed[4 * KIB];
+	} file = { .header = { { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB },
+			       .e_type = ET_DYN },
+		   .names = "\0.gnu_debugdata" };
+	struct symbols *symbols;
+	size_t packed_bytes = 0;
+
+	memcpy(inner, &file.header, sizeof(file.header));
+	assert_int_equal(lzma_easy_buffer_encode(0, LZMA_CHECK_NONE, NULL, inner, sizeof(inner),
+						 file.packed, &packed_bytes, sizeof(file.packed)),
+			 LZMA_OK);
+	file.header.e_shoff = offsetof(struct file, sections);
+	file.header.e_shentsize = sizeof(Elf64_Shdr);
+	file.header.e_shnum = ARRAY_LEN(file.sections);
+	file.header.e_shstrndx = 1;
+	file.sections[1] = (Elf64_Shdr){ 0, SHT_STRTAB, .sh_offset = offsetof(struct file, names),
+					 .sh_size = sizeof(file.names) };
+	file.sections[2] =
+		(Elf64_Shdr){ 1, SHT_PROGBITS, .sh_offset = offsetof(struct file, packed),
+			      .sh_size = packed_bytes };
+
+	struct object *object = memory_object(&file, sizeof(file));
+
+	assert_int_equal(symbols_new(object, NULL, &symbols), 0);
+	assert_true(symbols_bytes(symbols) >= sizeof(inner));
+	symbols_free(symbols);
+	object_unref(object);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -160,6 +200,7 @@ int main(void)
 		cmocka_unit_test(only_the_kernel_s_own_names_are_remembered),
 		cmocka_unit_test(a_rewritten_file_loses_its_names_and_no_object_is_kept_alive),
 		cmocka_unit_test(go_tables_of_the_newer_layout),
+		cmocka_unit_test(inflated_mini_debug_info_counts_towards_the_cache_s_limit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

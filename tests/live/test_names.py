@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ARCH, IN_GUEST, Program, need_root, need_tool, record
+from harness import ARCH, IN_GUEST, Program, need_root, need_tool, record, skip
 from naming import GO_STRIPPED, PLAIN, RUST_LEGACY, RUST_V0, TEMPLATES
 from naming import build_id_path, flamegraph_total, functions, split
 
@@ -171,3 +171,10 @@ def test_group_by(tmp_path, group):
     }
     assert re.fullmatch(wanted[group], root), profile
     assert flamegraph_total(profile) == profile.stats["samples"]
+
+
+def test_the_loader_s_entry_label_is_a_name():
+    profile = record("-e", "page-faults", "-c", 1, "--", "true")
+    if not profile.count("dl_main"):
+        skip("needs libc6-dbg")
+    assert {frames[1] for frames in profile.stacks if "dl_main" in frames} == {"_start"}

@@ -65,9 +65,11 @@ static __always_inline void copy_stacks(struct bpf_dynptr *reservation,
 					struct sample_record *record, struct task_struct *sleeper,
 					bool of_sleeper)
 {
-	struct stack_copy copy = {
-		reservation, sleeper, { record->spans[0], record->spans[1] }, sizeof(*record), 0
-	};
+	struct stack_copy copy = { reservation,
+				   sleeper,
+				   { record->spans[0], record->spans[1] },
+				   opaque(sizeof(*record)),
+				   opaque(0) };
 
 	bpf_loop(settings.max_stack_bytes / PAGE_BYTES + 2 * RECORD_SPANS,
 		 of_sleeper ? copy_sleeper_piece : copy_own_piece, &copy, 0);

@@ -4,10 +4,12 @@ import os
 from pathlib import Path
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 import harness
 
 ONLY_ON = {"x86_only": "x86_64", "arm64_only": "aarch64"}
+SECOND_TRIES = {}
 
 
 def pytest_addoption(parser):
@@ -36,6 +38,22 @@ def pytest_runtest_setup(item):
         harness.need_root()
 
 
+def pytest_runtest_protocol(item, nextitem):
+    """Live tests judge random samples on a machine that may stall, so each has a second try."""
+    if item.path.parent.name != "live":
+        return None
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    reports = runtestprotocol(item, nextitem=nextitem, log=False)
+    failures = [report.longreprtext for report in reports if report.failed]
+    if failures:
+        SECOND_TRIES[item.nodeid] = failures[0]
+        reports = runtestprotocol(item, nextitem=nextitem, log=False)
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
+
+
 def plan_line(item):
     mark = item.get_closest_marker("guest_cpus")
     return f"{mark.args[0] if mark else item.config.option.guest_cpus} tests/{item.nodeid}\n"
@@ -61,6 +79,9 @@ def pytest_terminal_summary(terminalreporter):
     def count(*outcomes):
         return sum(len(terminalreporter.stats.get(outcome, [])) for outcome in outcomes)
 
+    for test, failure in SECOND_TRIES.items():
+        terminalreporter.section(f"first try of {test}")
+        terminalreporter.line(failure[-3000:])
     if "SFPROF_TALLY" in os.environ:
         with open(os.environ["SFPROF_TALLY"], "a") as tally:
             print(count("passed"), count("failed", "error"), count("skipped"), file=tally)

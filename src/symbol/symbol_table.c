@@ -79,10 +79,11 @@ static bool is_function(const struct loader *loader, const Elf64_Sym *symbol)
 		return false;
 	if (type == STT_FUNC || type == STT_GNU_IFUNC)
 		return true;
-	/* Assembly often leaves the type out. A local label without a size is no function, unless the
-	 * file starts there, as glibc's loader does. */
+	/* Assembly often leaves the type out. A local label without a size is no function, unless
+	 * the file starts there, as glibc's loader does. */
 	if (type != STT_NOTYPE || symbol->st_shndx >= loader->section_count ||
-	    (ELF64_ST_BIND(symbol->st_info) == STB_LOCAL && !symbol->st_size && symbol->st_value != object_entry(loader->file->object)))
+	    (ELF64_ST_BIND(symbol->st_info) == STB_LOCAL && !symbol->st_size &&
+	     symbol->st_value != object_entry(loader->file->object)))
 		return false;
 
 	const struct object_section *section = &loader->sections[symbol->st_shndx];

@@ -132,7 +132,7 @@ def test_any_thread_name_makes_one_root_frame():
     assert flamegraph_total(profile) == profile.total == profile.stats["samples"]
     assert not re.search(r"[\x00-\x09\x0b-\x1f]", profile.folded)
 
-    working = [frames for frames in profile.stacks if any("under_" in name for name in frames)]
+    working = [s for s in profile.stacks if {"under_first_name", "under_later_name"} & set(s)]
     roots = {frames[0] for frames in working}
     assert len(roots) == len(names) and {"[ET_NET 0]", "a:b"} <= roots and "" not in roots
     assert len({frames[1] for frames in working} - {"[truncated]"}) == 1

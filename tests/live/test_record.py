@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import SFPROF, need_root, need_sampling, need_tool, record, sfprof, skip
+from harness import IN_GUEST, SFPROF, need_root, need_sampling, need_tool, record, sfprof, skip
 from targets import (
     BUSY,
     LIFETIMES,
@@ -26,6 +26,7 @@ QUERY = """with recursive c(x) as (select 1 union all select x + 1 from c where 
 select count(distinct x % 100003), sum(length(hex(x))) from c;"""
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 SOURCES = ["bpf", "perf"]
+ENOUGH = 30 if IN_GUEST else 150  # of the 300 samples due: an emulated timer drops ticks
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +84,7 @@ def test_command_counts_from_its_exec_with_descendants(source):
     script = f"{BUSY} 0.3; sh -c '{OTHER_BUSY} 0.3; true'"
     profile = record("--capture", source, "--", "sh", "-c", script)
     assert profile.stats["capture"] == source
-    assert whole_in(profile, "work") > 150 and whole_in(profile, "other_work") > 150, profile
+    assert min(whole_in(profile, "work"), whole_in(profile, "other_work")) > ENOUGH, profile
     assert {frames[0] for frames in profile.stacks} <= {"sh", "busy", "other-busy"}
 
 
@@ -95,7 +96,7 @@ def test_pid_with_later_threads_and_children_and_nothing_else(source):
         with recording("--capture", source, "-p", target.pid) as run:
             target.communicate("\n")
             profile = run.finish()
-    assert whole_in(profile, "survivor") > 150 and whole_in(profile, "in_child") > 150, profile
+    assert min(whole_in(profile, "survivor"), whole_in(profile, "in_child")) > ENOUGH, profile
     assert {frames[0] for frames in profile.stacks} == {"lifetimes"}
 
 

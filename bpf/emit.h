@@ -68,8 +68,8 @@ static __always_inline void copy_stacks(struct bpf_dynptr *reservation,
 	struct stack_copy copy = { reservation,
 				   sleeper,
 				   { record->spans[0], record->spans[1] },
-				   opaque(sizeof(*record)),
-				   opaque(0) };
+				   unknown_zero + sizeof(*record),
+				   unknown_zero };
 
 	bpf_loop(settings.max_stack_bytes / PAGE_BYTES + 2 * RECORD_SPANS,
 		 of_sleeper ? copy_sleeper_piece : copy_own_piece, &copy, 0);

@@ -108,15 +108,3 @@ static __always_inline __u64 smaller(__u64 a, __u64 b)
 {
 	return a < b ? a : b;
 }
-
-/*
- * The same value, of which the verifier knows nothing. That lets a global function take a pointer's
- * address, and keeps the verifier from following a loop for each value that a counter can have.
- */
-static __always_inline __u64 opaque(__u64 value)
-{
-	__u64 copy = 0;
-
-	bpf_probe_read_kernel(&copy, sizeof(copy), &value);
-	return copy;
-}

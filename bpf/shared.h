@@ -6,6 +6,8 @@
 
 const volatile struct sampler_settings settings;
 struct sampler_state state;
+/* The verifier would follow a loop for each value of a counter whose start it knows. */
+volatile __u64 unknown_zero;
 
 struct ring {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

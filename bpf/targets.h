@@ -36,9 +36,18 @@ __noinline __u32 id_in_our_namespace(__u64 task_addr)
 	return 0;
 }
 
+/* The verifier lets a global function take an address, but not a typed pointer. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 addr = 0;
+
+	bpf_probe_read_kernel(&addr, sizeof(addr), (const void *)&pointer);
+	return addr;
+}
+
 static __always_inline __u32 tid_of(struct task_struct *task)
 {
-	return settings.pid_namespace ? id_in_our_namespace(opaque((__u64)task)) : task->pid;
+	return settings.pid_namespace ? id_in_our_namespace(address_of(task)) : task->pid;
 }
 
 static __always_inline __u32 pid_of(struct task_struct *task)

@@ -63,7 +63,7 @@ def test_go_without_symbols():
 def test_vdso():
     profile = record("--", PLAIN, "clock")
     name = "__vdso_clock_gettime" if ARCH == "x86_64" else "__kernel_clock_gettime"
-    assert profile.count(name) > 0.4 * profile.count("main"), profile
+    assert profile.count(name) > (0.1 if IN_GUEST else 0.4) * profile.count("main"), profile
 
 
 def test_the_summary_says_what_would_give_names(tmp_path):

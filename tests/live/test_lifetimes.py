@@ -146,7 +146,8 @@ def test_reused_pid_has_its_new_program_and_is_no_target_by_number(tmp_path):
 def test_mappings_recover_after_lost_records():
     with running(LIFETIMES, "flood", FIRST_LIBRARY, SECOND_LIBRARY) as target:
         target.stdout.readline()
-        with recording("-p", target.pid) as run:
+        # At a rate low enough that the samples of the gap find room, however long the flood takes.
+        with recording("-F", 199, "-p", target.pid) as run:
             run.process.send_signal(signal.SIGSTOP)
             target.stdin.write("\n")
             target.stdin.flush()
@@ -154,6 +155,6 @@ def test_mappings_recover_after_lost_records():
             time.sleep(0.3)
             run.process.send_signal(signal.SIGCONT)
             profile = run.finish()
-    assert whole_in(profile, "other_work") > 1000, profile
+    assert whole_in(profile, "other_work") > 150, profile
     assert profile.count("[truncated]") > 0
     assert profile.count(lambda frames: "first_work" in frames and "use_first" not in frames) == 0

@@ -175,13 +175,16 @@ bool jit_map_lacks_frame_pointers(const struct jit_map *map)
 	return map && map->lacks_frame_pointers;
 }
 
-void jit_map_poll(struct jit_map *map)
+bool jit_map_poll(struct jit_map *map)
 {
 	/* Whoever has the lock is reading names, and has just done this. */
 	if (pthread_mutex_trylock(&map->lock))
-		return;
+		return false;
 	take_hold(map);
+	bool held = map->fd >= 0;
+
 	pthread_mutex_unlock(&map->lock);
+	return held;
 }
 
 /* Reads a hexadecimal number and the blanks after it. NULL in gives NULL out. */

@@ -17,8 +17,9 @@ void jit_map_deny_frame_pointers(struct jit_map *map);
 /* `map` may be NULL. */
 bool jit_map_lacks_frame_pointers(const struct jit_map *map);
 
-/* Takes hold of the file if it has appeared, so that its deletion loses nothing. Cheap. */
-void jit_map_poll(struct jit_map *map);
+/* Takes hold of the file if it has appeared, so that its deletion loses nothing. Cheap. Returns
+ * whether it is known to be held. */
+bool jit_map_poll(struct jit_map *map);
 
 /*
  * Names `count` addresses, which must be in ascending order, from the file as it is now. Of the

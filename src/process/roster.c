@@ -26,6 +26,7 @@ void roster_free(struct roster *roster)
 	u64map_for_each(&roster->members, entry)
 		free_member(entry->value);
 	u64map_free(&roster->members);
+	jit_watch_free(&roster->jit_watch);
 	object_pool_free(roster->objects);
 }
 
@@ -67,10 +68,12 @@ static struct jit_map *jit_map_of(struct roster *roster, struct member *member, 
 {
 	struct root *root;
 
-	if (!member->jit_map && !root_of_process((pid_t)tid, &root)) {
-		jit_map_new((pid_t)member->pid, root, roster->diag, &member->jit_map);
-		root_unref(root);
-	}
+	if (member->jit_map || root_of_process((pid_t)tid, &root))
+		return member->jit_map;
+	if (jit_map_new((pid_t)member->pid, root, roster->diag, &member->jit_map) ||
+	    jit_watch_add(&roster->jit_watch, member->jit_map))
+		roster->err = -ENOMEM;
+	root_unref(root);
 	return member->jit_map;
 }
 

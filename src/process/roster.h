@@ -5,6 +5,7 @@
 #include "base/u64map.h"
 #include "capture/sampler.h"
 #include "process/change.h"
+#include "process/jit_watch.h"
 #include "process/object_pool.h"
 
 struct member {
@@ -20,6 +21,7 @@ struct roster {
 	const struct diag *diag;
 	struct object_pool *objects;
 	struct u64map members;
+	struct jit_watch jit_watch;
 	change_list queues[RINGS_MAX]; /* one for each of the sampler's rings */
 	uint64_t time_ns; /* of the changes being told */
 	bool told_of_hotspot;

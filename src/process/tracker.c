@@ -170,6 +170,7 @@ static void catch_up(struct tracker *tracker)
 		snapshot_targets(tracker);
 	while (tracker->overgrown.len)
 		snapshot(tracker, tracker->overgrown.at[--tracker->overgrown.len]);
+	jit_watch_look(&tracker->roster.jit_watch, tracker->now_ns);
 }
 
 static int attach(struct tracker *tracker, struct error *error)
@@ -244,12 +245,21 @@ static enum tracker_pace pace_of(const struct tracker *tracker)
 	return tracker->now_ns - tracker->flooded_ns < FLOOD_NS ? PACE_FLOODED : PACE_CALM;
 }
 
-enum tracker_pace tracker_update(struct tracker *tracker)
+static int time_to_next_duty_ms(const struct tracker *tracker)
+{
+	uint64_t due_ns = MIN(tracker->tidied_ns + TIDY_PERIOD_NS,
+			      tracker->roster.jit_watch.next_look_ns ?: UINT64_MAX);
+
+	return (int)((MAX(due_ns, tracker->now_ns) - tracker->now_ns) / NS_PER_MS) + 1;
+}
+
+enum tracker_pace tracker_update(struct tracker *tracker, int *pause_ms)
 {
 	pthread_mutex_lock(&tracker->lock);
 	catch_up(tracker);
 	if (tracker->now_ns - tracker->tidied_ns >= TIDY_PERIOD_NS)
 		tidy(tracker);
+	*pause_ms = time_to_next_duty_ms(tracker);
 	enum tracker_pace pace = pace_of(tracker);
 
 	pthread_mutex_unlock(&tracker->lock);

@@ -23,8 +23,8 @@ enum tracker_pace {
 	PACE_CALM,
 };
 
-/* Takes in the news, and now and then tidies up. */
-enum tracker_pace tracker_update(struct tracker *tracker);
+/* Takes in the news, and now and then tidies up. Call it again within `*pause_ms`, news or not. */
+enum tracker_pace tracker_update(struct tracker *tracker, int *pause_ms);
 
 /* Appends the changes that `reader` has not had. They are complete up to `*until_ns`, which is now.
  */

@@ -15,7 +15,6 @@
 #define LONGEST_READ_PERIOD_NS (500 * NS_PER_MS)
 #define FIRST_READ_NS                                                                              \
 	(5 * NS_PER_MS) /* early, so that a poor guess at a stack's top is soon mended */
-#define TRACK_PERIOD_MS 500
 #define DOZE_MS 40
 #define READER_NICENESS (-10)
 
@@ -109,11 +108,12 @@ static void doze(struct recorder *recorder, enum tracker_pace pace)
 static void *track_targets(void *arg)
 {
 	struct recorder *recorder = arg;
+	int pause_ms = 0;
 
 	pthread_setschedparam(pthread_self(), SCHED_FIFO,
 			      &(struct sched_param){ 1 }); /* if we may */
-	while (wait_for_work(recorder, tracker_epoll_fd(recorder->tracker), TRACK_PERIOD_MS))
-		doze(recorder, tracker_update(recorder->tracker));
+	while (wait_for_work(recorder, tracker_epoll_fd(recorder->tracker), pause_ms))
+		doze(recorder, tracker_update(recorder->tracker, &pause_ms));
 	return NULL;
 }
 

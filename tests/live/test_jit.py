@@ -45,6 +45,12 @@ def test_a_map_that_is_deleted_at_exit():
     assert min(profile.share(f"{name}_[j]") for name in ("first", "second", "last")) > 0.2, profile
 
 
+@pytest.mark.parametrize("delay", ["0", "0.15", "0.3"])
+def test_a_deleted_map_of_a_process_that_lives_an_eighth_of_a_second(delay):
+    profile = record("--", "sh", "-c", f'sleep {delay}; exec "$0" delete only', GENERATOR)
+    assert profile.share("only_[j]") > 0.7, profile
+
+
 def test_any_name_makes_one_frame():
     names = ["stub 12", "[u8; 2]", "\x1b[2J", os.fsdecode(b"half \xe2\x82"), "Cache.cold"]
     profile = record_and_tidy("--", GENERATOR, "keep", *names, errors="replace")

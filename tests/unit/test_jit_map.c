@@ -110,8 +110,9 @@ TEST(it_appears_grows_and_disappears)
 
 TEST(polling_keeps_a_file_that_is_deleted_unread)
 {
+	assert_false(jit_map_poll(map));
 	write_map("w", "10 4 kept\n");
-	jit_map_poll(map);
+	assert_true(jit_map_poll(map));
 	unlink(path);
 	assert_string_equal(name_at(0x10), "kept");
 	write_map("w", "10 4 successor\n");

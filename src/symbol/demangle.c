@@ -223,52 +223,87 @@ static bool print_tree(struct printer *printer, struct demangle_component *tree,
 }
 
 /*
- * "sr" has two grammars, and a local flag of libiberty's picks one. Its function that returns the
- * tree never sets that flag, so this sets the stack that the flag will lie on.
+ * "sr" has two grammars, and a flag in the parser's state picks one. The public function that
+ * returns a tree, cplus_demangle_v3_components(), leaves that flag uninitialised. So this calls the
+ * two functions under it, which libiberty exports without a header, on a state of our own.
  */
-__attribute__((noinline, no_stack_protector, no_sanitize("address"))) static void
-choose_grammar(int newer)
-{
-	volatile int stack[128];
+struct parser {
+	/* How `struct d_info` starts. */
+	const char *mangled, *end;
+	int options;
+	const char *next;
+	struct demangle_component *nodes;
+	int node_count, node_room;
+	struct demangle_component **substitutions;
+	int substitution_count, substitution_room;
+	/* The rest of it, with room to grow. cplus_demangle_init_info() sets all but the flag. */
+	int rest[64];
+};
 
-	for (size_t i = 0; i < ARRAY_SIZE(stack); i++)
-		stack[i] = newer;
+void cplus_demangle_init_info(const char *mangled, int options, size_t len, struct parser *parser);
+struct demangle_component *cplus_demangle_mangled_name(struct parser *parser, int top_level);
+
+enum grammar { OLDER_GRAMMAR, NEWER_GRAMMAR };
+
+struct tree_room {
+	struct demangle_component *nodes, **substitutions;
+};
+
+static struct demangle_component *parse_as(const char *mangled, int options, enum grammar grammar,
+					   const struct tree_room *room)
+{
+	struct parser parser = { 0 };
+	int len = (int)strlen(mangled);
+
+	for (size_t i = 0; i < ARRAY_SIZE(parser.rest); i++)
+		parser.rest[i] = grammar;
+	cplus_demangle_init_info(mangled, options, (size_t)len, &parser);
+	/* With a libiberty that lays its state out otherwise, names stay raw and the tests fail. */
+	if (parser.next != mangled || parser.node_room != NODES_PER_CHARACTER * len ||
+	    parser.substitution_room != len)
+		return NULL;
+	parser.nodes = room->nodes;
+	parser.substitutions = room->substitutions;
+
+	struct demangle_component *tree = cplus_demangle_mangled_name(&parser, true);
+
+	return (options & DMGL_PARAMS) && *parser.next ? NULL : tree;
 }
 
 /* Like c++filt, tries the newer grammar first. Only the end of the name proves either right. */
-static struct demangle_component *parse(const char *mangled, bool shorten, void **memory)
+static struct demangle_component *parse(const char *mangled, bool shorten,
+					const struct tree_room *room)
 {
 	struct demangle_component *tree = NULL;
-	int grammars = strstr(mangled, "sr") ? 2 : !shorten;
+	bool is_ambiguous = strstr(mangled, "sr");
 
-	while (!tree && grammars--) {
-		choose_grammar(grammars);
-		tree = cplus_demangle_v3_components(mangled, CXXFILT_OPTIONS, memory);
-	}
-	if (!tree && shorten) {
-		choose_grammar(true);
-		tree = cplus_demangle_v3_components(mangled, DMGL_ANSI, memory);
-	}
-	/* Not a tail call, which would move the stack. */
-	__asm__ volatile("" ::: "memory");
+	if (is_ambiguous || !shorten)
+		tree = parse_as(mangled, CXXFILT_OPTIONS, NEWER_GRAMMAR, room);
+	if (!tree && is_ambiguous)
+		tree = parse_as(mangled, CXXFILT_OPTIONS, OLDER_GRAMMAR, room);
+	if (!tree && shorten)
+		tree = parse_as(mangled, DMGL_ANSI, NEWER_GRAMMAR, room);
 	return tree;
 }
 
-static bool print_cxx(struct printer *printer, const char *mangled, bool shorten)
+static int print_cxx(struct printer *printer, const char *mangled, bool shorten)
 {
-	void *memory = NULL;
+	size_t len = strlen(mangled);
+	struct tree_room room = { malloc(NODES_PER_CHARACTER * len * sizeof(*room.nodes)),
+				  malloc(len * sizeof(void *)) };
+	int err = room.nodes && room.substitutions ? -EINVAL : -ENOMEM;
 	struct demangle_component *tree =
-		parses_quickly(mangled) ? parse(mangled, shorten, &memory) : NULL;
+		err != -ENOMEM && parses_quickly(mangled) ? parse(mangled, shorten, &room) : NULL;
 
-	if (!tree)
-		return false;
-	printer->nodes = memory;
-	printer->nodes_end = printer->nodes + NODES_PER_CHARACTER * strlen(mangled);
-
-	bool printed = print_tree(printer, tree, shorten);
-
-	free(memory);
-	return printed;
+	if (tree) {
+		printer->nodes = room.nodes;
+		printer->nodes_end = room.nodes + NODES_PER_CHARACTER * len;
+		if (print_tree(printer, tree, shorten) && printer->len)
+			err = 0;
+	}
+	free(room.nodes);
+	free(room.substitutions);
+	return err;
 }
 
 int demangle(const char *mangled, bool shorten, char **out)
@@ -280,10 +315,11 @@ int demangle(const char *mangled, bool shorten, char **out)
 		return -EINVAL;
 	/* Rust first: its older mangling is also valid C++. */
 	printer.len = rust_name_print(mangled, shorten, printer.text);
-	if (!printer.len && !print_cxx(&printer, mangled, shorten))
-		return -EINVAL;
-	if (!printer.len)
-		return -EINVAL;
+
+	int err = printer.len ? 0 : print_cxx(&printer, mangled, shorten);
+
+	if (err)
+		return err;
 	*out = strndup(printer.text, printer.len);
 	return *out ? 0 : -ENOMEM;
 }

@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -58,6 +59,12 @@ void text_clean(char *text, size_t len)
 
 	clean_characters(text + plain, len - plain);
 	uselocale(before);
+}
+
+void text_format(char *out, size_t room, const char *format, va_list args)
+{
+	vsnprintf(out, room, format, args);
+	text_clean(out, strlen(out));
 }
 
 size_t text_step(const char **text)

@@ -1,7 +1,10 @@
 /* UTF-8 text that others chose: making it safe to show, and measuring it. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
+
+#include "base/util.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -10,5 +13,7 @@
  * separator and of a direction override with '?'. The length stays the same.
  */
 void text_clean(char *text, size_t len);
+/* vsnprintf(), then text_clean(). */
+void text_format(char *out, size_t room, const char *format, va_list args) PRINTF_LIKE(3, 0);
 /* Steps over one character and returns the columns that it takes up. */
 size_t text_step(const char **text);

@@ -26,9 +26,8 @@ void cli_say(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
+	text_format(line, sizeof(line), format, args);
 	va_end(args);
-	text_clean(line, strlen(line));
 	flockfile(stderr);
 	if (diverted)
 		diag_warn(diverted, "%s", line);

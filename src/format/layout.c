@@ -41,9 +41,8 @@ void layout_say(const struct layout *layout, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	text_format(text, sizeof(text), format, args);
 	va_end(args);
-	text_clean(text, strlen(text));
 	for (const char *start = text, *end = text; *start; start = end += *end == ' ') {
 		step_within(&end, layout->width ? MAX(layout->width, 2) : SIZE_MAX);
 		const char *space = *end ? memrchr(start, ' ', (size_t)(end - start) + 1) : NULL;

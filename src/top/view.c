@@ -1,7 +1,6 @@
 #include "top/view.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -254,9 +253,8 @@ void view_say(struct view *view, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(view->message, sizeof(view->message), format, args);
+	text_format(view->message, sizeof(view->message), format, args);
 	va_end(args);
-	text_clean(view->message, strlen(view->message));
 }
 
 void view_free(struct view *view)

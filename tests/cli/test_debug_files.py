@@ -11,8 +11,8 @@ import time
 
 import pytest
 
-from harness import Program, need_root, need_tool
-from naming import PLAIN, PLAIN_FLAGS, Named, build_id_path, functions, library, run, split
+from harness import Program, need_root, need_tool, run
+from naming import PLAIN, PLAIN_FLAGS, Named, build_id_path, functions, library, split
 
 NO_ID = Program("names-no-id", "names/plain.c", f"{PLAIN_FLAGS} -Wl,--build-id=none")
 REBUILT = Program("names-rebuilt", "names/plain.c", f"{PLAIN_FLAGS} -O1")

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from naming import RUST_LEGACY, RUST_V0, library, name_tool, run
+from harness import run
+from naming import RUST_LEGACY, RUST_V0, library, name_tool
 
 BINARIES = {
     "libstdc++": lambda: (library("libstdc++.so.6"), "-D"),

@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from harness import Program
-from naming import PLAIN, TEMPLATES, Named, functions, instructions, run
+from harness import Program, run
+from naming import PLAIN, TEMPLATES, Named, functions, instructions
 
 BUILDS = {
     "dwarf4": ("g++", "-O2 -gdwarf-4"),

@@ -13,9 +13,9 @@ import unicodedata
 
 import pytest
 
-from harness import SFPROF, Profile, need_tool, sfprof
+from harness import SFPROF, Profile, run, sfprof
 from profiles import (
-    STORED, Pprof, as_folded, folded, random_stacks, run, self_and_total, tables,
+    STORED, Pprof, as_folded, folded, random_stacks, self_and_total, tables,
 )
 
 LIBC, LIBZ = "/lib/libc.so.6", "/lib/libz.so.1.2.13"
@@ -173,7 +173,7 @@ def test_no_binary_on_a_terminal(app):
 
 
 def annotate(path, *options):
-    text = run(need_tool("callgrind_annotate"), "--threshold=100", *options, path)
+    text = run("callgrind_annotate", "--threshold=100", *options, path, silent=True)
     rows = re.findall(r"^ *([\d,]+|\.) +(?:\( *[\d.]+%\) +)?\?\?\?:(.*?)(?: \[\S+\])?$", text, re.M)
     return {name: 0 if cost == "." else number(cost) for cost, name in rows}
 

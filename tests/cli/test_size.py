@@ -4,10 +4,9 @@ import os
 import re
 import resource
 import struct
-import subprocess
 
 import pytest
-from harness import DATA, TOP, need_tool, sfprof
+from harness import DATA, TOP, need_tool, run, sfprof
 from sectioned_sizes import readelf
 
 SOURCES = TOP / "tests/programs/size"
@@ -46,16 +45,11 @@ COMPILERS = {
 }
 
 
-def run(command, *args, cwd=None):
-    tool, *flags = command.split()
-    argv = [need_tool(tool), *flags, *map(str, args)]
-    return subprocess.run(argv, cwd=cwd, check=True, capture_output=True, text=True).stdout
-
-
 def build(folder, compiler):
-    run(compiler, "-w", "-c", SOURCES / "costs.c", SOURCES / "other.c", cwd=folder)
-    run("ar rc both.a costs.o other.o", cwd=folder)
-    run(compiler, "-Wl,--emit-relocs,--build-id", "costs.o", "other.o", "-o", "linked", cwd=folder)
+    cc = compiler.split()
+    run(*cc, "-w", "-c", SOURCES / "costs.c", SOURCES / "other.c", cwd=folder)
+    run(*"ar rc both.a costs.o other.o".split(), cwd=folder)
+    run(*cc, "-Wl,--emit-relocs,--build-id", "costs.o", "other.o", "-o", "linked", cwd=folder)
     return folder
 
 
@@ -85,7 +79,7 @@ def accounted(path):
 
 
 def section_sizes(path):
-    found = re.findall(r"^(\.\S+) +(\d+)", run("size -A", path), re.M)
+    found = re.findall(r"^(\.\S+) +(\d+)", run("size", "-A", path), re.M)
     return [(name, int(size)) for name, size in found]
 
 
@@ -113,7 +107,8 @@ def test_known_costs(tmp_path, compiler):
 def test_other_linkers(built, tmp_path, flags):
     need_tool(flags.replace("-fuse-ld=", "ld.") if "=" in flags else "ld")
     out = tmp_path / "out"
-    run("x86_64-linux-gnu-gcc -Wl,--emit-relocs", flags, "costs.o", "other.o", "-o", out, cwd=built)
+    link = ["x86_64-linux-gnu-gcc", "-Wl,--emit-relocs", flags]
+    run(*link, "costs.o", "other.o", "-o", out, cwd=built)
     check_known_costs(out, "gcc", 4)
     ours, theirs = by_name(built / "both.a"), by_name(out)
     assert all(theirs[name][0] == ours[name][0] for name in DATA_COSTS)
@@ -131,7 +126,7 @@ def test_misplaced_relocations_give_no_wrong_figures(tmp_path):
 def test_cold_parts_join_the_function_of_their_own_file(built):
     expected = []
     for name in ("costs.o", "other.o"):
-        sizes = re.findall(r"(\w+) t helper(?:\.cold)?$", run("nm -S", built / name), re.M)
+        sizes = re.findall(r"(\w+) t helper(?:\.cold)?$", run("nm", "-S", built / name), re.M)
         assert len(sizes) == 2
         expected.append(sum(int(size, 16) for size in sizes))
     for name in ("both.a", "linked"):
@@ -169,7 +164,7 @@ def test_last_line_accounts_for_the_sections(built, name):
 
 
 def test_thin_archive_and_several_files(built):
-    run("ar rcT thin.a costs.o other.o", cwd=built)
+    run(*"ar rcT thin.a costs.o other.o".split(), cwd=built)
     assert rows(built / "thin.a") == rows(built / "both.a")
     objects = built / "costs.o", built / "other.o"
     assert rows(*objects) == rows(objects[0]) + rows(objects[1])
@@ -179,7 +174,7 @@ def test_thin_archive_and_several_files(built):
 
 def test_linked_without_relocations(built, tmp_path):
     plain = tmp_path / "plain"
-    run("x86_64-linux-gnu-gcc costs.o other.o -o", plain, cwd=built)
+    run(*"x86_64-linux-gnu-gcc costs.o other.o -o".split(), plain, cwd=built)
     assert by_name(plain)["greet"] == (*by_name(built / "linked")["greet"][:2], None, None, None)
     assert "--emit-relocs" in sfprof("size", plain).stderr
     accounted(plain)
@@ -191,9 +186,10 @@ def test_linked_without_relocations(built, tmp_path):
 
 
 def test_comdat_groups_count_once(tmp_path):
+    source = SOURCES / "shapes.cc"
     for entry in ("one", "two"):
-        run("g++ -O2 -c", f"-DENTRY={entry}", SOURCES / "shapes.cc", "-o", tmp_path / f"{entry}.o")
-    run("ar rc both.a one.o two.o", cwd=tmp_path)
+        run(*f"g++ -O2 -c -DENTRY={entry} -o {entry}.o".split(), source, cwd=tmp_path)
+    run(*"ar rc both.a one.o two.o".split(), cwd=tmp_path)
     table = rows(tmp_path / "both.a")
     assert [row[3:5] for row in table if row[0] == "tally"] == [(36, 0)]
     assert [row[3] + row[4] for row in table if row[0] == "Circle::area"] == [8]
@@ -211,7 +207,7 @@ def test_linker_overlaps_strings(tmp_path):
         'const char *whole(void) { return "hello, world"; }\n'
         'const char *tail(void) { return "world"; }\n'
     )
-    run("gcc -Os -shared -fPIC -Wl,--emit-relocs a.c -o a.so", cwd=tmp_path)
+    run(*"gcc -Os -shared -fPIC -Wl,--emit-relocs a.c -o a.so".split(), cwd=tmp_path)
     table = by_name(tmp_path / "a.so")
     assert (table["whole"][2:4], table["tail"][2:4]) == ((7, 6), (0, 6))
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import Program, need_tool
-from naming import GO_STRIPPED, PLAIN, PLAIN_FLAGS, Named, functions, library, run
+from harness import Program, need_tool, run
+from naming import GO_STRIPPED, PLAIN, PLAIN_FLAGS, Named, functions, library
 
 LINKED = {
     "lazy": ("gcc", ""),

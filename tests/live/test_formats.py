@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from harness import SFPROF, Profile, Program, need_sampling, need_tool, sfprof
-from profiles import flamegraph, folded, go_pprof, go_top, run
+from harness import SFPROF, Profile, Program, need_sampling, run, sfprof
+from profiles import flamegraph, folded, go_pprof, go_top
 
 PROGRAM = Program("every_frame", "every_frame.cc", "-O2 -g -pthread", "g++")
 
@@ -33,7 +33,7 @@ def test_saved_profile(tmp_path):
     top = go_top(path, "-sample_index=samples")
     assert top["demo::descend"][1] == profile.count("demo::descend")
     assert top[inlined.removesuffix("_[i]")][1] == profile.count(inlined)
-    build_id = re.search(r"Build ID: (\w+)", run(need_tool("readelf"), "-n", PROGRAM))[1]
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", PROGRAM))[1]
     assert f"File: every_frame\nBuild ID: {build_id}\n" in go_pprof("-top", path)
 
 
@@ -42,7 +42,7 @@ def test_saved_profile(tmp_path):
     ("txt", lambda path: re.search(r" in ([\d,]+) samples", path.read_text())[1]),
     ("callgrind", lambda path: re.search(
         r"([\d,]+) \(100.0%\) +PROGRAM TOTALS",
-        run(need_tool("callgrind_annotate"), "--auto=no", path))[1]),
+        run("callgrind_annotate", "--auto=no", path, silent=True))[1]),
 ])
 def test_totals(ending, total_of, tmp_path):
     path = tmp_path / f"p.{ending}"

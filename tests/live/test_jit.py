@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import TOP, Program, need_root, need_tool, record
-from naming import flamegraph_total, run
+from harness import TOP, Program, need_root, need_tool, record, run
+from naming import flamegraph_total
 
 GENERATOR = Program("names-generator", "names/generator.c", "-O2 -static")
 NODE_SCRIPT = """

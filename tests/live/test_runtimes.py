@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import IN_GUEST, TOP, Program, need_tool, record
-from naming import run
+from harness import IN_GUEST, TOP, Program, need_tool, record, run
 
 SOURCES = TOP / "tests/programs/runtimes"
 PURE = {"CGO_ENABLED": "0"}

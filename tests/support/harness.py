@@ -60,6 +60,14 @@ def target_tool(name):
     return [need_tool(f"{triple}-{name}"), *([sysroot] if name in ("gcc", "g++") else [])]
 
 
+def run(tool, *args, silent=False, timeout=300, **options):
+    """The output of another program, which must succeed, and if `silent` give no warning."""
+    command = [need_tool(str(tool)), *map(str, args)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+    assert done.returncode == 0 and not (silent and done.stderr), done.stderr
+    return done.stdout
+
+
 def sfprof(*args, status=0, timeout=120, **options):
     """Runs sfprof and checks its exit status, unless `status` is None."""
     options.setdefault("text", True)

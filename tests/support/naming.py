@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
-from harness import BUILD, Program, need_tool, skip
+from harness import BUILD, Program, need_tool, run, skip
 
 NAME_TOOL = BUILD / "tests/symbol/name_tool"
 PLAIN_FLAGS = "-O2 -g -rdynamic -fno-toplevel-reorder -Wl,--build-id"
@@ -26,11 +26,6 @@ def build_with_older_mangling(program):
 
 
 RUST_LEGACY = Program("names-rust-legacy", "names/traits.rs", "", build_with_older_mangling)
-
-
-def run(tool, *args, **options):
-    command = [need_tool(str(tool)), *map(str, args)]
-    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
 
 def name_tool(*args, lines, prefix=(), **options):

@@ -1,12 +1,11 @@
 """Makes profiles without sfprof's own writers, and runs the real readers of its formats."""
 
 import re
-import subprocess
 from collections import Counter, namedtuple
 from pathlib import Path
 
 import harness
-from harness import need_tool, sfprof
+from harness import run, sfprof
 
 STORED = harness.DATA / "profiles"
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
@@ -117,24 +116,16 @@ def tables(text):
     return found
 
 
-def run(*command, **options):
-    done = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, timeout=120, **options
-    )
-    assert (done.returncode, done.stderr) == (0, ""), done.stderr
-    return done.stdout
-
-
 def flamegraph(lines):
     """Draws folded lines, which must give no warning. Returns the SVG and its total."""
     if not FLAMEGRAPH.exists():
         harness.skip("needs flamegraph.pl, from libdevel-nytprof-perl")
-    svg = run(need_tool("perl"), FLAMEGRAPH, input=lines, errors="replace")
+    svg = run("perl", FLAMEGRAPH, input=lines, silent=True, errors="replace")
     return svg, int(re.search(r"all \(([\d,]+) samples", svg)[1].replace(",", ""))
 
 
 def go_pprof(*args):
-    return run(need_tool("go"), "tool", "pprof", "-symbolize=none", *args)
+    return run("go", "tool", "pprof", "-symbolize=none", *args, silent=True)
 
 
 def go_top(path, *args):

@@ -25,12 +25,12 @@ void advice_add_file(struct advice *advice, const struct object *object, double 
 
 static void write_files(const struct advice *advice, bool used_debuginfod, FILE *stream)
 {
-	fputs(" In ", stream);
+	fputs("; in ", stream);
 	for (size_t i = 0; i < ADVICE_FILES && advice->files[i].object; i++)
 		if (!i || advice->files[i].share >= WORTH_A_MENTION)
 			fprintf(stream, "%s%.60s", i ? ", " : "",
 				object_basename(advice->files[i].object));
-	fprintf(stream, ": install the debug package (-dbgsym, -debuginfo), or use %s--debug-dir.",
+	fprintf(stream, ": install the debug package (-dbgsym, -debuginfo), or use %s--debug-dir",
 		used_debuginfod ? "" : "--debuginfod or ");
 }
 
@@ -43,17 +43,17 @@ void advice_write(const struct advice *advice, bool used_debuginfod, char *out, 
 	out[0] = '\0';
 	if (!stream)
 		return;
-	fputs("Many frames have no name.", stream);
+	fputs("many frames have no name", stream);
 	if (shares[NAMELESS_FILE] >= WORTH_A_MENTION)
 		write_files(advice, used_debuginfod, stream);
 	if (shares[NAMELESS_JIT] >= WORTH_A_MENTION)
-		fputs(" In generated code: have the runtime write /tmp/perf-PID.map (node "
-		      "--perf-basic-prof; java -XX:+UnlockDiagnosticVMOptions "
-		      "-XX:+DumpPerfMapAtExit).",
+		fputs("; in generated code: have the runtime write /tmp/perf-PID.map (node "
+		      "--perf-basic-prof, or java -XX:+UnlockDiagnosticVMOptions "
+		      "-XX:+DumpPerfMapAtExit)",
 		      stream);
 	if (shares[NAMELESS_KERNEL] >= WORTH_A_MENTION)
-		fputs(" In the kernel: its addresses are hidden; run as root, with "
-		      "kernel.kptr_restrict below 2.",
+		fputs("; in the kernel: its addresses are hidden, so run as root, with "
+		      "kernel.kptr_restrict below 2",
 		      stream);
 	fclose(stream);
 	text_clean(out, strlen(out));

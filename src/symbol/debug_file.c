@@ -187,7 +187,7 @@ static struct object *finish(struct hunt *hunt)
 	if (!hunt->found && hunt->rejected_because)
 		object_warn(
 			hunt->object,
-			"its debug file %s is %s, and is not used. Install the one that matches.",
+			"its debug file %s is %s, and is not used; install the one that matches",
 			hunt->rejected, hunt->rejected_because);
 	root_unref(hunt->own_root);
 	return hunt->found;

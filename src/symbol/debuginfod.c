@@ -42,7 +42,7 @@ static _Thread_local struct download {
 static const char *load_library(struct library *library)
 {
 	(void)library;
-	return "this static build lacks it. Use the ordinary build, or --debug-dir";
+	return "this static build lacks it; use the ordinary build, or --debug-dir";
 }
 #else
 static const char *load_library(struct library *library)
@@ -57,7 +57,7 @@ static const char *load_library(struct library *library)
 	}
 	if (!library->begin || !library->end || !library->find_debuginfo ||
 	    !library->set_progressfn)
-		return "libdebuginfod.so.1 is missing. Install libdebuginfod1";
+		return "libdebuginfod.so.1 is missing; install libdebuginfod1";
 	return NULL;
 }
 #endif
@@ -111,13 +111,13 @@ int debuginfod_new(const struct diag *diag, void (*progress)(const char *text),
 	const char *lack = load_library(&library);
 
 	if (lack) {
-		diag_warn(diag, "--debuginfod cannot work: %s.", lack);
+		diag_warn(diag, "--debuginfod cannot work: %s", lack);
 		return -ENOTSUP;
 	}
 	if (!urls || !*urls) {
 		diag_warn(diag,
-			  "--debuginfod has no server to ask. Set DEBUGINFOD_URLS (sudo drops it "
-			  "unless given --preserve-env=DEBUGINFOD_URLS).");
+			  "--debuginfod has no server to ask; set DEBUGINFOD_URLS (sudo drops it "
+			  "unless given --preserve-env=DEBUGINFOD_URLS)");
 		return -EDESTADDRREQ;
 	}
 
@@ -159,8 +159,8 @@ int debuginfod_fetch(struct debuginfod *debuginfod, const char *build_id, const 
 	if (fd >= 0 || (!download.timed_out && (fd == -ENOENT || fd == -EINVAL)))
 		return fd;
 	diag_warn(debuginfod->diag,
-		  "debuginfod failed for %s (%s), so no more is asked of it for now. Check "
-		  "DEBUGINFOD_URLS, or raise DEBUGINFOD_TIMEOUT.",
+		  "debuginfod failed for %s (%s), so no more is asked of it for now; check "
+		  "DEBUGINFOD_URLS, or raise DEBUGINFOD_TIMEOUT",
 		  label, download.timed_out || fd == -ETIME ? "timed out" : strerror(-fd));
 	debuginfod->resting_until_ns = clock_ns(CLOCK_MONOTONIC) + REST_NS;
 	return fd;

@@ -60,7 +60,7 @@ struct object *mini_debug_open(struct object *object)
 
 	if (!inner)
 		object_warn(object,
-			    "its MiniDebugInfo is damaged or too large, and gives no names. "
-			    "Reinstall it, or install its debug package.");
+			    "its MiniDebugInfo is damaged or too large, and gives no names; "
+			    "reinstall it, or install its debug package");
 	return inner;
 }

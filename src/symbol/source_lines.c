@@ -79,7 +79,7 @@ static int open_shared(struct source_lines *lines, const struct debug_search *se
 		snprintf(hex + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
 	lines->shared_object = debug_file_find_shared(search, object, file, link, hex);
 	if (!lines->shared_object) {
-		object_warn(file, "its DWARF gives no lines without %s. Install that file too.",
+		object_warn(file, "its DWARF gives no lines without %s; install that file too",
 			    link);
 		return -ENOENT;
 	}
@@ -145,7 +145,7 @@ int source_lines_new(const struct debug_search *search, struct object *object, s
 	if (err == -EBADMSG)
 		object_warn(file,
 			    "its DWARF is damaged or too large, and gives no lines or inlined "
-			    "frames. Rebuild or reinstall it.");
+			    "frames; rebuild or reinstall it");
 	if (err)
 		source_lines_free(lines);
 	else

@@ -40,7 +40,7 @@ static void check_debug_dirs(const struct symbolizer_options *options)
 
 		if (stat(options->debug_dirs[i], &st) || !S_ISDIR(st.st_mode))
 			diag_warn(options->diag,
-				  "--debug-dir %s is not a directory. Check the path.",
+				  "--debug-dir %s is not a directory; check the path",
 				  options->debug_dirs[i]);
 	}
 }

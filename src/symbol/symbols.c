@@ -48,7 +48,7 @@ static int add_file(struct symbols *symbols, const struct symbol_file *file, con
 		symbols->source = source;
 	if (err == -EBADMSG || err == -EFBIG)
 		object_warn(file->object, "its symbol table is damaged or too large, and gives no "
-					  "names. Rebuild or reinstall it.");
+					  "names; rebuild or reinstall it");
 	return err && err != -ENOMEM ? -ENOENT : err;
 }
 

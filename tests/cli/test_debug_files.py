@@ -172,7 +172,7 @@ def test_debuginfod_times_out(tmp_path, silent_server):
 
 
 def test_debuginfod_without_a_server():
-    assert "Set DEBUGINFOD_URLS" in name_work(PLAIN, "-d", env={}).stderr
+    assert "set DEBUGINFOD_URLS" in name_work(PLAIN, "-d", env={}).stderr
 
 
 def test_debuginfod(tmp_path):

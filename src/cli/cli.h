@@ -23,6 +23,8 @@ void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);
 void cli_divert(const struct diag *diag);
 /* Shows a line that the next one replaces, if stderr is a terminal. NULL removes it. */
 void cli_progress(const char *text);
+/* Whether it has shown one since the last call, over whatever was on the screen. */
+bool cli_progress_intruded(void);
 
 /* Passes the core's warnings to cli_say(). */
 extern const struct diag cli_diag;

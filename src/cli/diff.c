@@ -15,12 +15,6 @@ static const char examples[] =
 	"  sfprof diff old.pb.gz new.pb.gz -o change.html\n"
 	"  sfprof diff old.folded new.folded -f folded | flamegraph.pl > d.svg\n";
 
-static const struct option_spec diff_specs[] = {
-	{ 0, "absolute", NULL, option_flag, offsetof(struct output_options, absolute),
-	  "compare amounts: do not normalise by the totals" },
-	{ 0 },
-};
-
 static int check_pair(char **paths, struct named *const *sides)
 {
 	for (int i = 0; i < 2; i++)
@@ -61,8 +55,8 @@ int cmd_diff(int argc, char **argv)
 	struct input_options input = { 0 };
 	struct output_options options = { .compares = true };
 	const struct option_group groups[] = {
-		{ "Output", output_specs, &options },
-		{ NULL, diff_specs, &options },
+		{ "Output", output_diff_specs, &options },
+		{ NULL, output_filter_specs, &options },
 		{ "The table", output_table_specs, &options },
 		{ "Frames and values", input_specs, &input },
 		{ 0 },

@@ -10,7 +10,7 @@
 #define ERASE_LINE "\r\033[K"
 
 /* Guarded by stderr's lock. */
-static bool progress_shown;
+static bool progress_shown, progress_intruded;
 static const struct diag *diverted;
 
 void cli_divert(const struct diag *diag)
@@ -52,7 +52,18 @@ void cli_progress(const char *text)
 	if (text || progress_shown)
 		fprintf(stderr, ERASE_LINE "%s", line);
 	progress_shown = text != NULL;
+	progress_intruded |= progress_shown;
 	funlockfile(stderr);
+}
+
+bool cli_progress_intruded(void)
+{
+	flockfile(stderr);
+	bool intruded = progress_intruded;
+
+	progress_intruded = false;
+	funlockfile(stderr);
+	return intruded;
 }
 
 static void warn(void *ctx, const char *text)

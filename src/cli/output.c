@@ -78,7 +78,7 @@ static int choose_format(struct output *output)
 	for (size_t i = 0; !name && i < ARRAY_LEN(foreign_endings); i++)
 		if (ends_with(path, len, foreign_endings[i]))
 			return cli_misuse(
-				"sfprof writes no %s files; end the name in .html for a flame graph, "
+				"%s is not among the formats; end the name in .html for a flame graph, "
 				"or in .folded for scripts and flamegraph.pl",
 				foreign_endings[i]);
 	if (!name)
@@ -86,9 +86,8 @@ static int choose_format(struct output *output)
 	int format = option_choice(name, format_names, ARRAY_LEN(format_names));
 
 	if (format < 0)
-		return cli_misuse(
-			"--format cannot be '%s': give folded, pprof, html, callgrind or text",
-			name);
+		return cli_misuse("--format cannot be '%s': give %s", name,
+				  options->compares ? OUTPUT_DIFF_FORMATS : OUTPUT_FORMATS);
 	output->format = (enum format)format;
 	output->gzip |= format == FORMAT_PPROF;
 	return 0;
@@ -100,7 +99,7 @@ static int check_format(const struct output *output)
 
 	if (output->options->compares &&
 	    (output->format == FORMAT_PPROF || output->format == FORMAT_CALLGRIND))
-		return cli_misuse("a comparison cannot be written as %s; use text, folded or html",
+		return cli_misuse("a comparison cannot be written as %s; use " OUTPUT_DIFF_FORMATS,
 				  name);
 	if (output->options->callers && output->format != FORMAT_TEXT)
 		return cli_misuse("--callers is for the text report; with %s, use --focus", name);

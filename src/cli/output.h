@@ -4,6 +4,9 @@
 #include "cli/options.h"
 #include "format/flat.h"
 
+#define OUTPUT_FORMATS "folded, pprof, html, callgrind or text"
+#define OUTPUT_DIFF_FORMATS "text, folded or html"
+
 struct output_options {
 	const char *path; /* NULL or "-": stdout */
 	const char *format; /* NULL: by the ending of `path`, or else `default_format` */
@@ -23,7 +26,8 @@ struct output_options {
 };
 
 /* Their offsets are into struct output_options, which starts zeroed. */
-extern const struct option_spec output_specs[], output_table_specs[];
+extern const struct option_spec output_specs[], output_diff_specs[], output_filter_specs[],
+	output_table_specs[];
 
 void output_options_free(struct output_options *options);
 

@@ -41,8 +41,21 @@ const struct option_spec output_specs[] = {
 	{ 'o', "output", "FILE", option_string, FIELD(path),
 	  "write here, not to stdout; the ending picks the\n"
 	  "format: .folded[.gz] .pb.gz .html .callgrind .txt" },
-	{ 'f', "format", "NAME", option_string, FIELD(format),
-	  "folded, pprof, html, callgrind or text" },
+	{ 'f', "format", "NAME", option_string, FIELD(format), OUTPUT_FORMATS },
+	{ 0 },
+};
+
+const struct option_spec output_diff_specs[] = {
+	{ 'o', "output", "FILE", option_string, FIELD(path),
+	  "write here, not to stdout; the ending picks the\n"
+	  "format: .txt .folded[.gz] .html" },
+	{ 'f', "format", "NAME", option_string, FIELD(format), OUTPUT_DIFF_FORMATS },
+	{ 0, "absolute", NULL, option_flag, FIELD(absolute),
+	  "compare amounts: do not normalise by the totals" },
+	{ 0 },
+};
+
+const struct option_spec output_filter_specs[] = {
 	{ 0, "group-by", "WHAT", option_group_by, FIELD(group_by),
 	  "the root frame: thread (default), process, pid,\ntid, cgroup or none" },
 	{ 0, "focus", "REGEX", option_string_list, FIELD(focus),
@@ -57,7 +70,7 @@ const struct option_spec output_table_specs[] = {
 	  "only the functions of this library or program" },
 	{ 0, "sort", "COST", option_order, FIELD(order), "by self (default) or total" },
 	{ 'n', "limit", "ROWS", option_limit, FIELD(most_rows),
-	  "a number, or all (default, but on a terminal)" },
+	  "a number, or all (default: what fits a terminal,\nelse all)" },
 	{ 0 },
 };
 

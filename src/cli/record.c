@@ -67,6 +67,7 @@ int cmd_record(int argc, char **argv)
 		{ "Targets", session_target_specs, &options },
 		{ "Sampling", session_sampling_specs, &options },
 		{ "Output", output_specs, &output_options },
+		{ NULL, output_filter_specs, &output_options },
 		{ NULL, session_summary_specs, &options },
 		{ "Names", session_naming_specs, &options },
 		{ 0 },

@@ -45,6 +45,7 @@ int cmd_report(int argc, char **argv)
 	struct output_options options = { 0 };
 	const struct option_group groups[] = {
 		{ "Output", output_specs, &options },
+		{ NULL, output_filter_specs, &options },
 		{ "Tables", output_table_specs, &options },
 		{ NULL, report_specs, &options },
 		{ "Frames and values", input_specs, &input },

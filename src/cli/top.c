@@ -36,6 +36,7 @@ int cmd_top(int argc, char **argv)
 		{ "Sampling", session_sampling_specs, &sampling },
 		{ "Names", session_naming_specs, &sampling },
 		{ "Saved profiles (the w key; with -o, also at the end)", output_specs, &saving },
+		{ NULL, output_filter_specs, &saving },
 		{ NULL, session_summary_specs, &sampling },
 		{ 0 },
 	};
@@ -186,6 +187,18 @@ static int open_output(const struct output_options *options, struct output **out
 	return status;
 }
 
+/* The w key must not be the first to find a mistake in the options: by then it cannot be mended. */
+static int check_saving(struct output_options options)
+{
+	struct output *output = NULL;
+
+	options.path = "/dev/null";
+	int status = output_open(&options, &output);
+
+	output_free(output);
+	return status;
+}
+
 static void save(struct top *top)
 {
 	struct output_options options = *top->saving;
@@ -262,6 +275,8 @@ static int watch(struct top *top)
 		if (err)
 			break;
 		show_warning(top);
+		if (cli_progress_intruded())
+			terminal_resized();
 		screen_draw(&top->view, &top->heat, &top->facts);
 		wake = session_wait(top->session, due_ns - now_ns, STDIN_FILENO);
 		if (wake == SESSION_RESIZED)
@@ -317,7 +332,7 @@ static int run_top(struct session_options *sampling, const struct output_options
 
 	if (terminal_check(&error))
 		return cli_fail("%s", error.text);
-	int status = saving->path ? open_output(saving, &output) : 0;
+	int status = saving->path ? open_output(saving, &output) : check_saving(*saving);
 
 	if (!status)
 		status = run_session(&top, sampling, output);

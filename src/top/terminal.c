@@ -86,6 +86,8 @@ static void guard_against_signals(void)
 
 int terminal_open(struct error *error)
 {
+	const char *no_color = getenv("NO_COLOR");
+
 	if (!tcgetattr(STDIN_FILENO, &found_modes))
 		screen = newterm(NULL, stdout, stdin);
 	if (!screen)
@@ -97,7 +99,7 @@ int terminal_open(struct error *error)
 	keypad(stdscr, TRUE);
 	nodelay(stdscr, TRUE);
 	set_escdelay(ESCAPE_DELAY_MS);
-	if (has_colors() && !getenv("NO_COLOR") && start_color() == OK &&
+	if (has_colors() && !(no_color && *no_color) && start_color() == OK &&
 	    use_default_colors() == OK)
 		for (short color = COLOR_RED; color < COLOR_WHITE; color++)
 			init_pair(color, color, -1);

@@ -5,11 +5,13 @@ import re
 import select
 import shlex
 import signal
+import socket
 import subprocess
 import time
 
 import pytest
-from harness import SFPROF, Profile, Program, need_root, need_tool, sfprof
+from harness import SFPROF, Profile, Program, need_root, need_tool, run, sfprof
+from targets import running
 
 PHASES = Program("two_phases", "two_phases.c", "-O1 -fno-optimize-sibling-calls")
 ROW = re.compile(r"^[> ] *([\d.]+)% +([\d.]+)%  (\S+)", re.MULTILINE)
@@ -197,6 +199,28 @@ def test_warnings_show_on_the_screen_and_after_it(terminal):
     terminal.until(lambda screen: "not a directory" not in screen)
     terminal.press("q")
     assert "sfprof: --debug-dir absent is not a directory" in terminal.until_restored()
+
+
+def test_the_keys_come_back_after_a_download(terminal):
+    need_root()
+    stripped = terminal.folder / "stripped"
+    run("strip", "-o", stripped, PHASES)
+    with socket.create_server(("127.0.0.1", 0)) as silent, running(stripped) as target:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        # Nothing of the real environment, which may name a proxy or a public server.
+        settings = ["env", "-i", "TERM=screen", f"DEBUGINFOD_URLS={url}", "DEBUGINFOD_TIMEOUT=1",
+                    f"DEBUGINFOD_CACHE_PATH={terminal.folder}/cache"]
+        target.send_signal(signal.SIGSTOP)
+        terminal.top("--debuginfod", "-p", target.pid, under=settings)
+        terminal.until("q quit")
+        target.send_signal(signal.SIGCONT)
+        terminal.until(lambda screen: "debuginfod failed" in screen and "q quit" in screen)
+
+
+def test_a_bad_pattern_is_refused_before_there_is_anything_to_save(terminal):
+    terminal.top("--focus", "operator[]", "--", "true")
+    screen = terminal.until_restored()
+    assert "not a regular expression" in screen and "status 2" in screen
 
 
 def test_without_a_target_it_watches_everything(terminal):

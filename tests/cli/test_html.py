@@ -138,6 +138,11 @@ def test_header_and_tooltip(page):
     assert page.at(4, 65) is None
 
 
+def test_stacks_from_other_tools_are_not_called_complete(page):
+    page.open("main;parse 10\n")
+    assert "10" in page.text("#facts") and "complete" not in page.text("#facts")
+
+
 def test_a_recording_shows_its_command_time_and_libraries(page):
     page.open_files(DATA / "profiles/0.1.0-wall.pb.gz")
     assert page.text("#command") == "./every_frame"

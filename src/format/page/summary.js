@@ -21,13 +21,15 @@ function fact(value, label, isWarning = false) {
  * @param {Profile} profile
  * @param {import("./profile.js").Run} run
  */
-function runFacts(profile, { startMs, durationNs, samples, lost, weight, unfiltered, truncated }) {
+function runFacts(profile, run) {
+  const { command, startMs, durationNs, samples, lost, weight, unfiltered, truncated } = run;
   const line = element("div", "");
   if (startMs) line.title = `Recorded ${new Date(startMs).toLocaleString()}`;
   if (durationNs) line.append(fact(timeText(durationNs), "elapsed"));
   line.append(fact(weightText(profile, weight), profile.metric));
   if (samples) line.append(fact(countText(samples), "samples"));
-  if (weight) {
+  // Other tools do not mark a cut stack, so there the lack of a mark proves nothing.
+  if (truncated || (command && weight)) {
     const complete = weight - truncated;
     line.append(fact(percentText(complete, weight), "complete", complete < weight * ENOUGH_COMPLETE));
   }

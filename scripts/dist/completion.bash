@@ -23,6 +23,7 @@ _sfprof_value() { # SUBCOMMAND OPTION VALUE_NAME
 	*" --format "*) _sfprof_offer -W "folded pprof html callgrind text" ;;
 	*" --group-by "*) _sfprof_offer -W "thread process pid tid cgroup none" ;;
 	*" --names "*) _sfprof_offer -W "short full raw" ;;
+	*" --sort "*) _sfprof_offer -W "self total" ;;
 	*" --capture "*) _sfprof_offer -W "bpf perf" ;;
 	*" --unwind "*) _sfprof_offer_list "sframe dwarf fp" ;;
 	*" --event "*)
@@ -37,7 +38,7 @@ _sfprof_value() { # SUBCOMMAND OPTION VALUE_NAME
 # Prints "-LETTER --NAME VALUE_NAME" for each option, with a bare - where there is no letter.
 _sfprof_options() { # PROGRAM SUBCOMMAND
 	"$1" "$2" --help 2>/dev/null |
-		sed -nE 's/^  (-([[:alnum:]]), |    )(--[a-z-]+)( [A-Z][^ ]+)?( .*)?$/-\2 \3\4/p'
+		sed -nE 's/^  (-([[:alnum:]]), |    )(--[a-z-]+)( [A-Z][^ ]*)?( .*)?$/-\2 \3\4/p'
 }
 
 _sfprof() {

@@ -38,6 +38,11 @@ static int run(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		if (!strcmp(argv[0], commands[i].name))
 			return commands[i].run(argc, argv);
+	if (strchr(argv[0], '/') || !strcmp(argv[0], "--") || !strcmp(argv[0], "-p") ||
+	    !strcmp(argv[0], "-a"))
+		return cli_misuse(
+			"'%s' is no command of sfprof's; to profile, put 'record' before it",
+			argv[0]);
 	return cli_misuse("unknown command '%s'; see 'sfprof --help'", argv[0]);
 }
 

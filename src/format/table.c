@@ -104,10 +104,10 @@ static int write_libraries(const struct report *report)
 }
 
 /* Keeps the rows with exactly that name; failing that, those of the one name that contains it. */
-static int keep_named(const struct calltree *tree, flat_table *rows, const char *wanted,
-		      struct error *error)
+static int keep_named(const struct calltree *tree, flat_table *rows,
+		      const struct table_options *options, struct error *error)
 {
-	const char *found = NULL;
+	const char *wanted = options->callers, *found = NULL;
 	char list[400] = "";
 	bool several = false;
 	size_t kept = 0;
@@ -127,11 +127,10 @@ static int keep_named(const struct calltree *tree, flat_table *rows, const char 
 		table_list(list, sizeof(list), name);
 	}
 	if (!found)
-		return error_set(
-			error, -ENOENT,
-			"no function in the profile is called '%.200s'; the report without "
-			"--callers lists them",
-			wanted);
+		return error_set(error, -ENOENT,
+				 "no function in %.200s is called '%.200s'; the report without "
+				 "--callers lists them",
+				 options->object ? options->object : "the profile", wanted);
 	if (several)
 		return error_set(error, -ENOENT,
 				 "'%.200s' is part of several names; choose among %s", wanted,
@@ -196,7 +195,7 @@ int table_write(const struct calltree *tree, const struct table_options *options
 	int err = table_functions(tree, options->object, &rows, error);
 
 	if (!err && options->callers)
-		err = keep_named(tree, &rows, options->callers, error);
+		err = keep_named(tree, &rows, options, error);
 	if (!err) {
 		write_header(&report);
 		err = write_tables(&report, &rows);

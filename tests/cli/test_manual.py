@@ -65,6 +65,8 @@ def test_completion_offers_each_option(subcommand):
         ("record --names = ", {"short", "full", "raw"}),
         ("record --unwind sframe,d", {"sframe,dwarf"}),
         ("record -d ", set()),
+        ("record -c ", set()),
+        ("report --sort ", {"self", "total"}),
         ("record -o a", {"a file", "archive"}),
         ("record -- bas", {"bash", "basename"}),
         ("record -- cat -f a", {"a file", "archive"}),

@@ -49,6 +49,11 @@ def test_unwritable_path_is_found_before_the_command_runs(tmp_path, option):
     assert not trace.exists()
 
 
+@pytest.mark.parametrize("args", ["./app", "-p 1234", "-- app"])
+def test_a_target_without_a_subcommand(args):
+    assert "put 'record' before it" in sfprof(*args.split(), status=2).stderr
+
+
 @pytest.mark.parametrize("command", ["", "record", "report", "diff", "top", "daemon", "inspect"])
 def test_help_has_examples(command):
     assert "Examples:\n  " in sfprof(*command.split(), "--help").stdout

@@ -86,6 +86,8 @@ def test_callers_by_part_of_a_name(app):
         ("deflate", "200 ms"), ("init", "150 ms")]
     assert "choose among main, memcpy" in sfprof("report", app, "--callers", "m", status=1).stderr
     assert "no function" in sfprof("report", app, "--callers", "zzz", status=1).stderr
+    elsewhere = sfprof("report", app, "--callers", "main", "--object", "libc", status=1)
+    assert "no function in libc is called 'main'" in elsewhere.stderr
 
 
 @pytest.mark.parametrize("name", ["libz.so.1.2.13", "libz.so", "libz", "./build/libz.so.1"])

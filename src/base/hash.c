@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/random.h>
 
-#define MOST_ITEMS (UINT32_C(1) << 30)
+#include "base/pages.h"
 
 uint64_t hash_seed = UINT64_C(0xa0761d6478bd642f);
 
@@ -44,7 +44,7 @@ static int grow(struct hash_index *index)
 {
 	struct hash_index bigger = { .mask = index->mask * 2 | 63 | 1, .count = index->count };
 
-	bigger.slots = calloc((size_t)bigger.mask + 1, sizeof(*bigger.slots));
+	bigger.slots = pages_calloc((size_t)bigger.mask + 1, sizeof(*bigger.slots));
 	if (!bigger.slots)
 		return -ENOMEM;
 	for (size_t i = 0; index->slots && i <= index->mask; i++)
@@ -57,7 +57,7 @@ static int grow(struct hash_index *index)
 
 int hash_index_add(struct hash_index *index, uint64_t hash, size_t item)
 {
-	if (item >= MOST_ITEMS || index->count >= MOST_ITEMS)
+	if (item >= HASH_MOST_ITEMS || index->count >= HASH_MOST_ITEMS)
 		return -ENOMEM;
 	if (index->count >= index->mask / 2 && grow(index))
 		return -ENOMEM;

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define HASH_MOST_ITEMS (UINT32_C(1) << 30)
+
 /* Random for each run, so that a prepared input cannot make its keys collide. */
 extern uint64_t hash_seed;
 

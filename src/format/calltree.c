@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/pages.h"
 #include "format/calltree_layout.h"
 #include "format/frame_table.h"
 
@@ -158,7 +159,7 @@ static int add_source(struct builder *builder, struct source *source)
 	if (!err)
 		err = place_under_roots(builder, source, &samples);
 	vec_free(&samples);
-	source->memos = calloc(named->nodes.len + 1, sizeof(*source->memos));
+	source->memos = pages_calloc(named->nodes.len + 1, sizeof(*source->memos));
 	source->line_frames = calloc(named->lines.len + 1, sizeof(*source->line_frames));
 	source->lone_frames = calloc(named->locations.len + 1, sizeof(*source->lone_frames));
 	if (!source->memos || !source->line_frames || !source->lone_frames)
@@ -183,7 +184,7 @@ static int fill_side(struct calltree *tree, const struct source *source, const u
 		.start_unix_ns = named->start_unix_ns,
 		.duration_ns = named->duration_ns,
 		.lost = named->lost,
-		.sums = calloc((size_t)tree->node_count + 1, sizeof(*side->sums)),
+		.sums = pages_calloc((size_t)tree->node_count + 1, sizeof(*side->sums)),
 	};
 	if (!side->command || !side->sums)
 		return -ENOMEM;
@@ -229,7 +230,7 @@ static int build(struct builder *builder, struct source *sources, size_t count)
 	frame_table_free(&builder->frames);
 	hash_index_free(&builder->trie_index);
 	if (!err) {
-		places = calloc(builder->trie.len, sizeof(*places));
+		places = pages_calloc(builder->trie.len, sizeof(*places));
 		err = places ? calltree_lay_out(builder->frames.tree, &builder->trie, places)
 			     : -ENOMEM;
 	}

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/pages.h"
+
 typedef VEC(uint32_t) id_list;
 
 /* Most comparisons end within the first bytes of the names, so those are kept at hand. */
@@ -89,10 +91,10 @@ static int place_nodes(struct calltree *tree, const named_nodes *trie, const str
 
 int calltree_lay_out(struct calltree *tree, const named_nodes *trie, uint32_t *places)
 {
-	struct shape *shapes = calloc(trie->len, sizeof(*shapes));
+	struct shape *shapes = pages_calloc(trie->len, sizeof(*shapes));
 
 	tree->node_count = (uint32_t)trie->len;
-	tree->nodes = calloc(tree->node_count, sizeof(*tree->nodes));
+	tree->nodes = pages_calloc(tree->node_count, sizeof(*tree->nodes));
 	int err = shapes && tree->nodes ? 0 : -ENOMEM;
 
 	for (uint32_t node = tree->node_count - 1; !err && node > 0; node--) {

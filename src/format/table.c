@@ -6,6 +6,7 @@
 #define WIDTH_FOR_AMOUNTS 70
 #define WIDTH_FOR_LIBRARY 50
 #define MOST_LIBRARIES_ON_SCREEN 8
+#define LOOK_AHEAD ((size_t)4)
 
 struct report {
 	const struct calltree *tree;
@@ -17,21 +18,49 @@ static bool has_room(const struct report *report, size_t width)
 	return !report->options->layout.width || report->options->layout.width >= width;
 }
 
-static void write_row(const struct report *report, const struct layout_column *columns,
-		      const struct flat_row *row, const char *name)
+/* A long table ends in runs of equal figures, which are formatted once. */
+struct figure {
+	uint64_t weight;
+	char share[TABLE_CELL_BYTES], amount[TABLE_CELL_BYTES]; /* "" at first */
+};
+
+static void set_figure(struct figure *figure, const struct calltree_side *side, struct cost cost)
 {
-	const struct calltree_side *side = &report->tree->profile;
-	char cells[5][TABLE_CELL_BYTES];
+	if (figure->share[0] && figure->weight == cost.weight)
+		return;
+	figure->weight = cost.weight;
+	snprintf(figure->share, sizeof(figure->share), "%.2f%%", cost_percent(cost, side->total));
+	metric_format(&side->metric, cost.weight, figure->amount);
+}
 
-	snprintf(cells[0], sizeof(cells[0]), "%.2f%%", cost_percent(row->self, side->total));
-	metric_format(&side->metric, row->self.weight, cells[1]);
-	snprintf(cells[2], sizeof(cells[2]), "%.2f%%", cost_percent(row->total, side->total));
-	metric_format(&side->metric, row->total.weight, cells[3]);
-	const char *library = table_library_cell(report->tree, row, &report->options->layout,
-						 &columns[4], cells[4]);
-	const char *texts[] = { cells[0], cells[1], cells[2], cells[3], library, name };
+static void write_body(const struct report *report, const struct layout_column *columns,
+		       const flat_table *rows, bool of_libraries)
+{
+	const struct calltree *tree = report->tree;
+	const struct layout *layout = &report->options->layout;
+	struct figure self = { 0 }, total = { 0 };
+	char library[TABLE_CELL_BYTES];
 
-	layout_row(&report->options->layout, columns, ARRAY_LEN(texts), texts);
+	for (size_t i = 0; i < MIN(rows->len, report->options->most_rows); i++) {
+		const struct flat_row *row = &rows->at[i];
+
+		if (i + 2 * LOOK_AHEAD < rows->len) {
+			__builtin_prefetch(&tree->frames.at[row[2 * LOOK_AHEAD].frame]);
+			__builtin_prefetch(tree->frames.at[row[LOOK_AHEAD].frame].name);
+		}
+		set_figure(&self, &tree->profile, row->self);
+		set_figure(&total, &tree->profile, row->total);
+		const char *texts[] = {
+			self.share,
+			self.amount,
+			total.share,
+			total.amount,
+			table_library_cell(tree, row, layout, &columns[4], library),
+			of_libraries ? table_library(tree, row) : tree->frames.at[row->frame].name,
+		};
+
+		layout_row(layout, columns, ARRAY_LEN(texts), texts);
+	}
 }
 
 static void write_rows(const struct report *report, flat_table *rows, const char *title,
@@ -61,15 +90,7 @@ static void write_rows(const struct report *report, flat_table *rows, const char
 
 	fputc('\n', options->layout.out);
 	layout_row(&options->layout, columns, ARRAY_LEN(columns), NULL);
-	for (size_t i = 0; i < MIN(rows->len, options->most_rows); i++) {
-		if (i + 2 < rows->len) {
-			__builtin_prefetch(&tree->frames.at[rows->at[i + 2].frame]);
-			__builtin_prefetch(tree->frames.at[rows->at[i + 1].frame].name);
-		}
-		write_row(report, columns, &rows->at[i],
-			  of_libraries ? table_library(tree, &rows->at[i])
-				       : tree->frames.at[rows->at[i].frame].name);
-	}
+	write_body(report, columns, rows, of_libraries);
 	table_end(rows, options);
 }
 

@@ -5,9 +5,12 @@
 #include "base/text.h"
 #include "base/util.h"
 
+#define index_add(index)                                                                           \
+	_Generic(index, struct lazy_index * : lazy_index_add, default : hash_index_add)
+
 /* Appends the item, which is not there yet, and indexes it. */
 #define append(vec, index, hash, item, id)                                                         \
-	(vec_reserve(vec, (vec)->len + 1) || hash_index_add(index, hash, (vec)->len)               \
+	(vec_reserve(vec, (vec)->len + 1) || index_add(index)(index, hash, (vec)->len)             \
 		 ? -ENOMEM                                                                         \
 		 : (*(id) = (uint32_t)(vec)->len, (vec)->at[(vec)->len++] = (item), 0))
 
@@ -49,11 +52,11 @@ void named_free(struct named *named)
 	vec_free(&named->samples);
 	string_pool_free(&named->strings);
 	hash_index_free(&named->mapping_index);
-	hash_index_free(&named->function_index);
-	hash_index_free(&named->location_index);
+	lazy_index_free(&named->function_index);
+	lazy_index_free(&named->location_index);
 	hash_index_free(&named->node_index);
 	hash_index_free(&named->labels_index);
-	hash_index_free(&named->sample_index);
+	lazy_index_free(&named->sample_index);
 	free(named);
 }
 
@@ -119,8 +122,12 @@ int named_add_function(struct named *named, const struct named_function *functio
 		return -ENOMEM;
 	uint64_t hash = hash_pair(join_strings(key.name, key.raw_name),
 				  join(string_pool_id(key.file), key.start_line));
+	const struct hash_index *index =
+		lazy_index_for(&named->function_index, string_pool_id(key.raw_name));
 
-	hash_index_for_each(&named->function_index, hash, at) {
+	if (!index)
+		return -ENOMEM;
+	hash_index_for_each(index, hash, at) {
 		const struct named_function *known = &named->functions.at[at];
 
 		*id = at;
@@ -138,8 +145,11 @@ int named_add_location(struct named *named, const struct named_location *locatio
 	size_t bytes = key.line_count * sizeof(*lines);
 	uint64_t hash = hash_pair(hash_pair(key.addr, join(key.mapping, key.kind)),
 				  hash_bytes(lines, bytes));
+	const struct hash_index *index = lazy_index_for(&named->location_index, lines[0].function);
 
-	hash_index_for_each(&named->location_index, hash, at) {
+	if (!index)
+		return -ENOMEM;
+	hash_index_for_each(index, hash, at) {
 		const struct named_location *known = &named->locations.at[at];
 
 		*id = at;
@@ -216,8 +226,11 @@ static int store_sample(struct named *named, const struct named_sample *sample)
 {
 	uint64_t hash = hash_pair(sample->leaf, sample->labels);
 	uint32_t id;
+	const struct hash_index *index = lazy_index_for(&named->sample_index, sample->leaf + 1);
 
-	hash_index_for_each(&named->sample_index, hash, at) {
+	if (!index)
+		return -ENOMEM;
+	hash_index_for_each(index, hash, at) {
 		struct named_sample *known = &named->samples.at[at];
 
 		if (known->leaf == sample->leaf && known->labels == sample->labels) {

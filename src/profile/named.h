@@ -1,6 +1,7 @@
 /* A profile with names: what every format reads or writes. It refers to no file or process. */
 #pragma once
 
+#include "base/lazy_index.h"
 #include "base/string_pool.h"
 #include "profile/metric.h"
 
@@ -74,8 +75,8 @@ struct named {
 	uint64_t total_count, total_weight; /* of all that was added as samples */
 
 	struct string_pool strings;
-	struct hash_index mapping_index, function_index, location_index, node_index, labels_index,
-		sample_index;
+	struct hash_index mapping_index, node_index, labels_index;
+	struct lazy_index function_index, location_index, sample_index;
 };
 
 int named_new(struct named **out);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/cursor.h"
+#include "base/lazy_index.h"
 #include "base/string_pool.h"
 #include "base/text.h"
 #include "base/u64map.h"
@@ -55,6 +56,29 @@ TEST(pool_keeps_one_copy_of_each_string)
 	string_pool_free(&pool);
 }
 
+TEST(lazy_index_finds_each_key_that_was_added)
+{
+	struct lazy_index lazy = { 0 };
+	bool added[KEYS] = { 0 };
+	unsigned seed = 1;
+
+	/* Keys are their own items. They rise on the whole, and each four share an id. */
+	for (uint32_t round = 0; round < 2 * KEYS; round++) {
+		uint32_t key = (round + (uint32_t)rand_r(&seed) % 20) % KEYS;
+		const struct hash_index *index = lazy_index_for(&lazy, key / 4);
+		bool found = false;
+
+		assert_non_null(index);
+		hash_index_for_each(index, hash_pair(key, 0), item)
+			found |= item == key;
+		assert_int_equal(found, added[key]);
+		if (!found)
+			assert_int_equal(lazy_index_add(&lazy, hash_pair(key, 0), key), 0);
+		added[key] = true;
+	}
+	lazy_index_free(&lazy);
+}
+
 TEST(cleaning_leaves_only_printable_utf8)
 {
 	static const char *const cases[][2] = {
@@ -89,6 +113,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(map_agrees_with_an_array),
 		cmocka_unit_test(pool_keeps_one_copy_of_each_string),
+		cmocka_unit_test(lazy_index_finds_each_key_that_was_added),
 		cmocka_unit_test(cleaning_leaves_only_printable_utf8),
 		cmocka_unit_test(a_failed_read_sticks),
 	};

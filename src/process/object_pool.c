@@ -1,6 +1,8 @@
 #include "process/object_pool.h"
 
+#include <elf.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +13,7 @@
 #include "base/hash.h"
 #include "base/u64map.h"
 #include "process/mapped_file.h"
+#include "process/proc_maps.h"
 
 #define DELETED_SUFFIX " (deleted)"
 #define SPARE_DESCRIPTORS 16 /* kept free for debug files and the output */
@@ -122,6 +125,15 @@ static bool written_since(const struct stat *st, uint64_t age_ns)
 	return clock_ns(CLOCK_REALTIME) - timespec_ns(st->st_mtim) < age_ns;
 }
 
+/* Such as the memfd that a JIT compiler maps twice, and writes to all the time. */
+static bool holds_generated_code(int fd, const struct stat *st)
+{
+	char magic[SELFMAG];
+
+	return !st->st_nlink && pread(fd, magic, SELFMAG, 0) == SELFMAG &&
+	       memcmp(magic, ELFMAG, SELFMAG) != 0;
+}
+
 /* A new reference to the object of this file, if it is open and unchanged. */
 static struct object *find_open(struct object_pool *pool, const struct mapped_file *file)
 {
@@ -148,9 +160,10 @@ static int adopt_file(struct object_pool *pool, int fd, const struct mapped_file
 	return err;
 }
 
-static int open_object(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,
+static int open_object(struct object_pool *pool, uint32_t pid, const struct mapped_file *map,
 		       const char *path, uint64_t age_ns, struct object **out, struct error *error)
 {
+	uint32_t tid = proc_maps_live_thread(pid);
 	struct root *root = NULL;
 	struct stat st;
 
@@ -158,8 +171,8 @@ static int open_object(struct object_pool *pool, uint32_t tid, const struct mapp
 	int fd = mapped_file_open(tid, root, map, &st), err = fd;
 
 	if (fd >= 0 && written_since(&st, age_ns)) {
+		err = holds_generated_code(fd, &st) ? -ENOEXEC : -ESTALE;
 		close(fd);
-		err = -ESTALE;
 	} else if (fd >= 0) {
 		/* Where a mapping's numbers are not these, several files may share them. Such a
 		 * file is then opened for each mapping, and only afterwards found in the pool. */
@@ -196,7 +209,7 @@ static void copy_without_suffix(char path[PATH_MAX], const char *kernel_path)
 	*(char *)mempcpy(path, kernel_path, len) = '\0';
 }
 
-static int object_of_file(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,
+static int object_of_file(struct object_pool *pool, uint32_t pid, const struct mapped_file *map,
 			  uint64_t age_ns, struct object **out)
 {
 	struct error error = { "" };
@@ -206,9 +219,9 @@ static int object_of_file(struct object_pool *pool, uint32_t tid, const struct m
 	if (*out)
 		return 0;
 	copy_without_suffix(path, map->path);
-	int err = open_object(pool, tid, map, path, age_ns, out, &error);
+	int err = open_object(pool, pid, map, path, age_ns, out, &error);
 
-	if (!err || err == -ENOEXEC) /* not ELF, such as the memfd that a JIT compiler maps twice */
+	if (!err || err == -ENOEXEC) /* not ELF, so the code is generated */
 		return 0;
 	struct entry *failed = find_entry(pool, map);
 
@@ -224,11 +237,24 @@ static int object_of_file(struct object_pool *pool, uint32_t tid, const struct m
 	return 0;
 }
 
-static int object_of(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,
+/* The kernel backs shared and huge anonymous memory with files of these names. */
+static bool is_anonymous(const struct mapped_file *map)
+{
+	static const char *const names[] = { "/dev/zero", "/dev/zero" DELETED_SUFFIX,
+					     "/anon_hugepage" DELETED_SUFFIX,
+					     "/SYSV*" DELETED_SUFFIX, "\\[anon_shmem:*" };
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		if (!fnmatch(names[i], map->path, 0))
+			return true;
+	return !map->inode;
+}
+
+static int object_of(struct object_pool *pool, uint32_t pid, const struct mapped_file *map,
 		     uint64_t age_ns, struct object **out)
 {
-	if (map->inode)
-		return object_of_file(pool, tid, map, age_ns, out);
+	if (!is_anonymous(map))
+		return object_of_file(pool, pid, map, age_ns, out);
 	/* A 32-bit process has another vDSO, which lies low. */
 	if (strcmp(map->path, "[vdso]") != 0 || map->end <= UINT32_MAX)
 		return 0;
@@ -238,12 +264,12 @@ static int object_of(struct object_pool *pool, uint32_t tid, const struct mapped
 	return 0;
 }
 
-int object_pool_resolve(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,
+int object_pool_resolve(struct object_pool *pool, uint32_t pid, const struct mapped_file *map,
 			uint64_t age_ns, struct code_range *out)
 {
 	struct object *object = NULL;
 	uint64_t delta = 0, file_off = map->inode ? map->file_off : 0;
-	int err = object_of(pool, tid, map, age_ns, &object);
+	int err = object_of(pool, pid, map, age_ns, &object);
 
 	*out = (struct code_range){ .start = map->start, .end = map->end };
 	if (err || !object ||

@@ -10,10 +10,10 @@ int object_pool_new(const struct diag *diag, struct object_pool **out);
 void object_pool_free(struct object_pool *pool);
 
 /*
- * What thread `tid` mapped `age_ns` ago. `out->object` is a new reference: a placeholder if the
+ * What process `pid` mapped `age_ns` ago. `out->object` is a new reference: a placeholder if the
  * file cannot be read, and NULL if the code is generated. Fails only with -ENOMEM.
  */
-int object_pool_resolve(struct object_pool *pool, uint32_t tid, const struct mapped_file *map,
+int object_pool_resolve(struct object_pool *pool, uint32_t pid, const struct mapped_file *map,
 			uint64_t age_ns, struct code_range *out);
 /* Lets go of objects that nothing else has used for a while. */
 void object_pool_trim(struct object_pool *pool);

@@ -35,8 +35,7 @@ static bool parse_line(char *at, bool executable, struct mapped_file *map)
 	return map->start < map->end;
 }
 
-static int read_through(uint32_t tid, bool executable, proc_map_fn *take, void *ctx,
-			bool *has_memory)
+static int read_through(uint32_t tid, bool executable, proc_map_fn *take, void *ctx)
 {
 	char path[32], *line = NULL;
 	struct mapped_file map;
@@ -48,31 +47,40 @@ static int read_through(uint32_t tid, bool executable, proc_map_fn *take, void *
 
 	if (!file)
 		return errno == ESRCH ? 0 : -errno;
-	while (!err && getline(&line, &line_cap, file) > 0) {
-		*has_memory = true;
+	while (!err && getline(&line, &line_cap, file) > 0)
 		if (parse_line(line, executable, &map))
 			err = take(ctx, tid, &map);
-	}
 	free(line);
 	fclose(file);
 	return err;
 }
 
+static bool has_memory(uint32_t tid)
+{
+	char path[32], first;
+
+	snprintf(path, sizeof(path), "/proc/%u/exe", tid);
+	return readlink(path, &first, 1) > 0;
+}
+
+uint32_t proc_maps_live_thread(uint32_t pid)
+{
+	id_list tids = { 0 };
+	uint32_t live = pid;
+
+	if (has_memory(pid))
+		return pid;
+	dir_list_ids(&tids, "/proc/%u/task", pid);
+	for (size_t i = 0; i < tids.len && live == pid; i++)
+		if (has_memory(tids.at[i]))
+			live = tids.at[i];
+	vec_free(&tids);
+	return live;
+}
+
 int proc_maps_read(uint32_t pid, proc_map_fn *take, void *ctx)
 {
-	bool has_memory = false;
-	int err = read_through(pid, true, take, ctx, &has_memory);
-	id_list tids = { 0 };
-
-	if (has_memory || err == -ENOENT)
-		return err;
-	/* A main thread that has exited shows nothing, while the others go on. */
-	dir_list_ids(&tids, "/proc/%u/task", pid);
-	for (size_t i = 0; i < tids.len && !has_memory; i++)
-		if (tids.at[i] != pid)
-			err = read_through(tids.at[i], true, take, ctx, &has_memory);
-	vec_free(&tids);
-	return err;
+	return read_through(proc_maps_live_thread(pid), true, take, ctx);
 }
 
 static int take_if_probe(void *ctx, uint32_t tid, const struct mapped_file *map)
@@ -92,10 +100,9 @@ struct mapped_file proc_maps_identity(int fd)
 	/* Never touched; and not executable, or the kernel would report it to our own tracker. */
 	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
 	struct mapped_file probe = { .start = (uintptr_t)page };
-	bool has_memory;
 
 	if (page != MAP_FAILED) {
-		read_through((uint32_t)getpid(), false, take_if_probe, &probe, &has_memory);
+		read_through((uint32_t)getpid(), false, take_if_probe, &probe);
 		munmap(page, 1);
 	}
 	return probe;

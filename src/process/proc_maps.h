@@ -8,6 +8,9 @@ typedef int proc_map_fn(void *ctx, uint32_t tid, const struct mapped_file *map);
 
 /* Stops at the first failure of `take`. -ENOENT: no such process; -EACCES: not ours to read. */
 int proc_maps_read(uint32_t pid, proc_map_fn *take, void *ctx);
+/* A thread through which /proc shows the process's memory and files: the main one, unless that has
+ * exited and others go on. */
+uint32_t proc_maps_live_thread(uint32_t pid);
 /* The device and inode that a mapping of `fd` would show, or zeros. On btrfs and overlayfs they are
  * not those of stat(), and need not be unique. */
 struct mapped_file proc_maps_identity(int fd);

@@ -64,11 +64,11 @@ struct member *roster_start(struct roster *roster, uint32_t pid, const struct me
 	return member;
 }
 
-static struct jit_map *jit_map_of(struct roster *roster, struct member *member, uint32_t tid)
+static struct jit_map *jit_map_of(struct roster *roster, struct member *member)
 {
 	struct root *root;
 
-	if (member->jit_map || root_of_process((pid_t)tid, &root))
+	if (member->jit_map || root_of_process((pid_t)proc_maps_live_thread(member->pid), &root))
 		return member->jit_map;
 	if (jit_map_new((pid_t)member->pid, root, roster->diag, &member->jit_map) ||
 	    jit_watch_add(&roster->jit_watch, member->jit_map))
@@ -79,10 +79,10 @@ static struct jit_map *jit_map_of(struct roster *roster, struct member *member, 
 
 /* Unless told otherwise, HotSpot leaves the frame pointer at some outer frame. Following it would
  * drop the methods in between, and nothing in a sample shows that. */
-static void check_hotspot(struct roster *roster, struct member *member, uint32_t tid)
+static void check_hotspot(struct roster *roster, struct member *member)
 {
-	struct jit_map *jit_map =
-		hotspot_keeps_frame_pointers(tid) ? NULL : jit_map_of(roster, member, tid);
+	bool keeps_them = hotspot_keeps_frame_pointers(proc_maps_live_thread(member->pid));
+	struct jit_map *jit_map = keeps_them ? NULL : jit_map_of(roster, member);
 
 	if (!jit_map)
 		return;
@@ -95,23 +95,23 @@ static void check_hotspot(struct roster *roster, struct member *member, uint32_t
 	roster->told_of_hotspot = true;
 }
 
-void roster_map(struct roster *roster, struct member *member, uint32_t tid,
-		const struct mapped_file *map, uint64_t age_ns)
+void roster_map(struct roster *roster, struct member *member, const struct mapped_file *map,
+		uint64_t age_ns)
 {
 	struct code_range range;
 
 	if (!strcmp(map->path, "[vsyscall]")) /* in every process, but emulated by the kernel */
 		return;
-	if (object_pool_resolve(roster->objects, tid, map, age_ns, &range)) {
+	if (object_pool_resolve(roster->objects, member->pid, map, age_ns, &range)) {
 		roster->err = -ENOMEM;
 		return;
 	}
 	if (!range.object)
-		range.jit_map = jit_map_of(roster, member, tid);
+		range.jit_map = jit_map_of(roster, member);
 	else if (runtime_is_go(range.object))
 		set_runs_go(roster, member->pid, true);
 	else if (runtime_is_hotspot(range.object))
-		check_hotspot(roster, member, tid);
+		check_hotspot(roster, member);
 	roster_tell(roster,
 		    (struct change){ .type = CHANGE_MAP, .id = member->pid, .range = range });
 	object_unref(range.object);
@@ -165,7 +165,7 @@ static int take_map(void *ctx, uint32_t tid, const struct mapped_file *map)
 {
 	struct snapshot *snapshot = ctx;
 
-	roster_map(snapshot->roster, snapshot->member, tid, map, 0);
+	roster_map(snapshot->roster, snapshot->member, map, 0);
 	snapshot->member->leader_exited |= tid != snapshot->member->pid;
 	return snapshot->roster->err;
 }

@@ -35,8 +35,8 @@ void roster_tell(struct roster *roster, struct change change);
 /* Process `pid` starts afresh: as a copy of `parent`, or with NULL as an empty one. */
 struct member *roster_start(struct roster *roster, uint32_t pid, const struct member *parent);
 void roster_dismiss(struct roster *roster, struct member *member);
-void roster_map(struct roster *roster, struct member *member, uint32_t tid,
-		const struct mapped_file *map, uint64_t age_ns);
+void roster_map(struct roster *roster, struct member *member, const struct mapped_file *map,
+		uint64_t age_ns);
 /* Does nothing if samples carry names. `name` is NULL when the thread takes that of `parent`. */
 void roster_name(struct roster *roster, uint32_t tid, const char *name, uint32_t parent);
 void roster_unname(struct roster *roster, uint32_t tid);

@@ -55,8 +55,7 @@ static void on_fork(struct tracker *tracker, const struct sideband_record *recor
 static void on_map(struct tracker *tracker, const struct sideband_record *record,
 		   struct member *member)
 {
-	roster_map(&tracker->roster, member, record->tid, &record->map,
-		   capture_clock_ns() - record->time_ns);
+	roster_map(&tracker->roster, member, &record->map, capture_clock_ns() - record->time_ns);
 	if (member->maps_told == 2 * member->maps_at_snapshot + MAPS_BEFORE_SNAPSHOT &&
 	    vec_push(&tracker->overgrown, member->pid))
 		tracker->roster.err = -ENOMEM;

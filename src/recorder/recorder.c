@@ -114,6 +114,7 @@ static void *track_targets(void *arg)
 			      &(struct sched_param){ 1 }); /* if we may */
 	while (wait_for_work(recorder, tracker_epoll_fd(recorder->tracker), pause_ms))
 		doze(recorder, tracker_update(recorder->tracker, &pause_ms));
+	tracker_update(recorder->tracker, &pause_ms); /* the command is about to be ended */
 	return NULL;
 }
 

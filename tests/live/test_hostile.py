@@ -1,7 +1,6 @@
 """A target cannot crash or hang sfprof. Its mischief costs only its own frames."""
 
 import shutil
-import signal
 import subprocess
 import time
 
@@ -54,9 +53,8 @@ def test_library_spoilt_while_mapped(tmp_path, scene):
 @pytest.mark.parametrize("source, seconds", [("bpf", 3), ("perf", 1)])
 def test_stopped_it_counts_what_it_loses(source, seconds):
     with recording("--capture", source, "-F", 4999, "--", BUSY, seconds) as run:
-        run.process.send_signal(signal.SIGSTOP)
-        time.sleep(2)
-        run.process.send_signal(signal.SIGCONT)
+        with run.stopped():
+            time.sleep(2)
         profile = run.finish()
     due = seconds * 4999
     assert profile.stats["samples"] + profile.stats["lost"] == pytest.approx(due, rel=0.1)

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -12,8 +13,9 @@ import pytest
 
 from harness import TOP, Program, need_root, need_tool, record, run
 from naming import flamegraph_total
+from targets import recording, wait_until, whole_in
 
-GENERATOR = Program("names-generator", "names/generator.c", "-O2 -static")
+GENERATOR = Program("names-generator", "names/generator.c", "-O2 -static -pthread")
 NODE_SCRIPT = """
 console.error(`map: /tmp/perf-${process.pid}.map`);
 function churn(n) { let x = 1; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }
@@ -49,6 +51,22 @@ def test_a_map_that_is_deleted_at_exit():
 def test_a_deleted_map_of_a_process_that_lives_an_eighth_of_a_second(delay):
     profile = record("--", "sh", "-c", f'sleep {delay}; exec "$0" delete only', GENERATOR)
     assert profile.share("only_[j]") > 0.7, profile
+
+
+@pytest.mark.parametrize(
+    "memory", ["thread", "shared", "zero", pytest.param("memfd", marks=pytest.mark.root)]
+)
+def test_memory_of_any_origin_though_sfprof_comes_late(memory):
+    script = f'echo $$; read go; MEMORY={memory} exec "$0" keep first second {"rest " * 60}'
+    with recording("-F", 99, "--", "sh", "-c", script, GENERATOR) as run:
+        path = Path(f"/tmp/perf-{int(run.process.stdout.readline())}.map")
+        path.unlink(missing_ok=True)
+        with run.stopped():
+            print(file=run.process.stdin, flush=True)
+            wait_until(lambda: path.exists() and "rest" in path.read_text(), "the third name")
+        profile = run.finish(signal.SIGTERM, status=128 + signal.SIGTERM)
+    path.unlink()
+    assert min(whole_in(profile, "first_[j]"), whole_in(profile, "second_[j]")) > 0, profile
 
 
 def test_any_name_makes_one_frame():

@@ -18,6 +18,7 @@ from targets import (
     proc_text,
     recording,
     running,
+    wait_for_cpu_time,
     wait_for_mapping,
     wait_until,
     whole_in,
@@ -80,6 +81,20 @@ def test_main_thread_exited_before_we_came():
     with running(LIFETIMES, "main-exits", 100) as target:
         wait_until(lambda: "zombie" in proc_text(target.pid, "status"), "the main thread's exit")
         assert_whole(record("-p", target.pid, "-d", 1), "survivor")
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("loader", ["main", "worker"])
+def test_deleted_library_whose_loading_thread_has_exited(tmp_path, loader):
+    library = shutil.copy(FIRST_LIBRARY, tmp_path)
+    with running(LIFETIMES, "loader-exits", loader, library) as target:
+        with recording("-p", target.pid) as run:
+            with run.stopped():
+                print(file=target.stdin, flush=True)
+                target.stdout.readline()
+                wait_for_cpu_time(target.pid, 0.3)
+            profile = run.finish(signal.SIGINT)
+    assert_whole(profile, "first_work")
 
 
 def test_program_from_a_memfd():
@@ -148,12 +163,10 @@ def test_mappings_recover_after_lost_records():
         target.stdout.readline()
         # At a rate low enough that the samples of the gap find room, however long the flood takes.
         with recording("-F", 199, "-p", target.pid) as run:
-            run.process.send_signal(signal.SIGSTOP)
-            target.stdin.write("\n")
-            target.stdin.flush()
-            wait_for_mapping(target.pid, "libother")
-            time.sleep(0.3)
-            run.process.send_signal(signal.SIGCONT)
+            with run.stopped():
+                print(file=target.stdin, flush=True)
+                wait_for_mapping(target.pid, "libother")
+                time.sleep(0.3)
             profile = run.finish()
     assert whole_in(profile, "other_work") > 150, profile
     assert profile.count("[truncated]") > 0

@@ -17,6 +17,7 @@ from targets import (
     proc_text,
     recording,
     running,
+    wait_for_cpu_time,
     wait_for_mapping,
     wait_until,
     whole_in,
@@ -119,8 +120,7 @@ def test_kernel_frames_follow_user_frames_unless_left_out():
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_signal_ends_the_run_and_leaves_the_pid_alone(ending):
     with running(BUSY, 100) as target, recording("-p", target.pid) as run:
-        before = int(proc_text(target.pid, "schedstat").split()[0])
-        wait_until(lambda: int(proc_text(target.pid, "schedstat").split()[0]) > before + 2e8, "CPU")
+        wait_for_cpu_time(target.pid, 0.2)
         assert run.finish(ending).share("work") > 0.9
         assert target.poll() is None
 

@@ -157,6 +157,38 @@ static void flood(char **args)
 	use_library(args[1], 3);
 }
 
+static void *load_and_delete(void *path)
+{
+	void *library = dlopen(path, RTLD_NOW);
+
+	unlink(path);
+	return library ? dlsym(library, "library_entry") : NULL;
+}
+
+static void *run_entry(void *entry)
+{
+	puts("running");
+	fflush(stdout);
+	((void (*)(double))entry)(100);
+	return NULL;
+}
+
+/* main|worker LIBRARY: on a line of input, that thread loads it and exits. The other runs it. */
+static void loader_exits(char **args)
+{
+	pthread_t thread;
+	void *entry;
+
+	getchar();
+	if (!strcmp(args[0], "main")) {
+		pthread_create(&thread, NULL, run_entry, load_and_delete(args[1]));
+		pthread_exit(NULL);
+	}
+	pthread_create(&thread, NULL, load_and_delete, args[1]);
+	pthread_join(thread, &entry);
+	run_entry(entry);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -170,6 +202,7 @@ int main(int argc, char **argv)
 		{ "from-memfd", from_memfd },
 		{ "late-family", late_family },
 		{ "flood", flood },
+		{ "loader-exits", loader_exits },
 	};
 
 	for (size_t i = 0; argc > 2 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import time
@@ -45,6 +46,17 @@ def wait_for_mapping(pid, name):
     wait_until(lambda: name in proc_text(pid, "maps"), f"{name} in pid {pid}")
 
 
+def wait_for_cpu_time(pid, seconds):
+    """Until the process, with all its threads, has used that much more."""
+
+    def used():
+        user, system = proc_text(pid, "stat").rsplit(")", 1)[1].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    goal = used() + seconds
+    wait_until(lambda: used() >= goal, f"pid {pid} to run")
+
+
 def figure(text, name):
     """The number on the line "NAME NUMBER" that a test program printed."""
     return float(re.search(rf"^{name} (\S+)$", text, re.MULTILINE).group(1))
@@ -61,9 +73,17 @@ class Recording:
         # Its main thread polls only once everything else is set up.
         return self.process.poll() is not None or "poll" in proc_text(self.process.pid, "wchan")
 
-    def finish(self, signal=None, status=0):
-        if signal:
-            self.process.send_signal(signal)
+    @contextlib.contextmanager
+    def stopped(self):
+        """Keeps sfprof from looking, as a busy machine may."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+        yield
+        self.process.send_signal(signal.SIGCONT)
+
+    def finish(self, ending=None, status=0):
+        if ending:
+            self.process.send_signal(ending)
         _, stderr = self.process.communicate(timeout=120)
         assert self.process.returncode == status, stderr
         stats = json.loads((self.folder / "stats.json").read_text())

@@ -256,8 +256,7 @@ bool event_set_drain(struct event_set *set, uint64_t until_ns, event_record_fn *
 			break;
 		const struct perf_event_header *record = perf_ring_next(ring, set->scratch);
 
-		go_on = take(ctx, record,
-			     ring->was_full && ring->tail + record->size == ring->head);
+		go_on = take(ctx, record, perf_ring_full_after_next(ring));
 		if (!perf_ring_consume(ring))
 			set->unread[earliest] = set->unread[--count];
 	}

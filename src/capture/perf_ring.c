@@ -34,7 +34,6 @@ bool perf_ring_refresh(struct perf_ring *ring)
 	if (!ring->page)
 		return false;
 	ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-	ring->was_full = ring->bytes - (ring->head - ring->tail) < LONGEST_SIDEBAND_RECORD;
 	return ring->head != ring->tail;
 }
 
@@ -63,10 +62,31 @@ const struct perf_event_header *perf_ring_next(const struct perf_ring *ring, voi
 	return scratch;
 }
 
+bool perf_ring_full_after_next(const struct perf_ring *ring)
+{
+	const struct perf_event_header *header = word_at(ring, 0);
+	uint64_t end = ring->tail + header->size;
+
+	return ring->first_full <= end && end <= ring->last_full;
+}
+
+/* The ring may fill while any one record is being handled, and not look it a few records later. */
+static void note_if_full(struct perf_ring *ring)
+{
+	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_RELAXED);
+
+	if (ring->bytes - (head - ring->tail) >= LONGEST_SIDEBAND_RECORD)
+		return;
+	if (ring->last_full <= ring->tail)
+		ring->first_full = head;
+	ring->last_full = head;
+}
+
 bool perf_ring_consume(struct perf_ring *ring)
 {
 	const struct perf_event_header *header = word_at(ring, 0);
 
+	note_if_full(ring);
 	ring->tail += header->size;
 	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
 	return ring->tail != ring->head;

@@ -12,7 +12,7 @@ struct perf_ring {
 	const uint8_t *data;
 	uint64_t bytes;
 	uint64_t head, tail;
-	bool was_full; /* at `head`, so later records may have been dropped */
+	uint64_t first_full, last_full; /* heads at which there was no room for a further record */
 };
 
 int perf_ring_map(struct perf_ring *ring, int event_fd, size_t bytes);
@@ -24,5 +24,7 @@ bool perf_ring_refresh(struct perf_ring *ring);
 uint64_t perf_ring_next_time(const struct perf_ring *ring);
 /* The next record: in place, or in `scratch` if it wraps around. */
 const struct perf_event_header *perf_ring_next(const struct perf_ring *ring, void *scratch);
+/* Whether records that came after the next one may have been dropped. */
+bool perf_ring_full_after_next(const struct perf_ring *ring);
 /* Gives the record's room back to the kernel. Returns whether another is unread. */
 bool perf_ring_consume(struct perf_ring *ring);

@@ -261,6 +261,7 @@ int cmd_daemon(int argc, char **argv)
 	};
 	int status = parse_options(&options, argc, argv);
 
+	session_reserve_descriptors();
 	if (status == OPTIONS_OK)
 		status = run(&options);
 	session_options_free(&options.session);

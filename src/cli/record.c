@@ -1,4 +1,5 @@
 /* sfprof record */
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -47,6 +48,8 @@ static int record(struct session_options *options, struct output *output)
 	struct session *session;
 	struct named *named = NULL;
 
+	if (output_is_stdout(output) && (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		return cli_fail("standard output is not open for writing: give -o FILE");
 	if (output_is_stdout(output))
 		options->command_stdout = STDERR_FILENO;
 	int status = session_start(options, &session);
@@ -78,6 +81,7 @@ int cmd_record(int argc, char **argv)
 				   argv, &first_operand);
 
 	if (status == OPTIONS_OK) {
+		session_reserve_descriptors();
 		options.command = argv + first_operand;
 		output_options.show_lines = options.lines;
 		status = output_open(&output_options, &output) ?: check_stats_path(options.stats_path, output, output_options.path) ?: record(&options, output);

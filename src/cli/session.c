@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -23,6 +24,14 @@ struct session {
 	uint64_t lost_before; /* the latest profile */
 	struct signalfd_siginfo ending_signal;
 };
+
+/* Such a descriptor fails as a closed one does, and COMMAND finds it closed. */
+void session_reserve_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
+}
 
 static int take_over_signals(struct session *session)
 {

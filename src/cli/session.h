@@ -5,6 +5,9 @@
 
 struct session;
 
+/* Keeps new files off standard descriptors that are closed. Call it before opening any. */
+void session_reserve_descriptors(void);
+
 /*
  * Starts sampling, on threads of its own, and then COMMAND. It blocks SIGINT, SIGTERM, SIGHUP,
  * SIGCHLD and SIGWINCH and ignores SIGPIPE, so call it before making any thread. Borrows `options`.

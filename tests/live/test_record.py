@@ -198,6 +198,28 @@ def test_full_disk_and_closed_pipe_are_told():
         assert "pipe" in run.stderr.read() and run.wait() == 1
 
 
+@pytest.mark.parametrize("closed", ["<&-", "<&- 2>&-", ">&- 2>&-"])
+def test_closed_standard_descriptors(tmp_path, closed):
+    need_sampling()
+    out = tmp_path / "out.folded"
+    with running(BUSY, 100) as target:
+        command = ["sh", "-c", f'exec "$@" {closed}', "sh", SFPROF, "record", "--capture", "perf"]
+        with running(*command, "-p", target.pid, *(["-o", out] if "2" in closed else [])) as run:
+            wait_until(lambda: "poll" in proc_text(run.pid, "wchan"), "sfprof to start")
+            wait_for_cpu_time(target.pid, 0.1)
+            target.kill()
+            assert run.wait(timeout=60) == 0
+            folded = out.read_text() if out.exists() else run.stdout.read()
+    assert folded and all(line.startswith("busy;") for line in folded.splitlines()), folded
+
+
+def test_closed_output_is_told_before_the_command_runs(tmp_path):
+    command = ["sh", "-c", 'exec "$@" >&-', "sh", SFPROF, "record", "touch", tmp_path / "ran"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and "-o FILE" in done.stderr
+    assert not (tmp_path / "ran").exists()
+
+
 @pytest.mark.parametrize("limit", [5, 8, 12, 16, 20, 24, 32, 48, 64])
 def test_low_descriptor_limit_is_survived_or_told(limit):
     need_sampling()

@@ -148,6 +148,18 @@ static void decode_spans(struct cursor *c, const struct sample_record *record,
 	}
 }
 
+/*
+ * Late in exec the new program is mapped, perhaps over the old one's PC, and the registers are
+ * still the old ones. The page of a PC that has just run would have been readable. A sleeper's code
+ * is never copied, so there the missing stack must tell.
+ */
+static bool has_stale_registers(const struct sample_record *record, const struct sample *sample)
+{
+	return sample->in_exec && !record->has_code &&
+	       record->regs[WORD_SP] != record->start_stack &&
+	       (record->head.type == RECORD_SAMPLE || record->spans[0].flags & SPAN_HOLES);
+}
+
 bool decode_bpf_sample(const void *bytes, size_t len, struct sample *out)
 {
 	struct cursor c = cursor_of(bytes, len), head = c;
@@ -174,6 +186,8 @@ bool decode_bpf_sample(const void *bytes, size_t len, struct sample *out)
 	out->user.start_stack = record->start_stack;
 	memcpy(&out->user.go, &record->go, sizeof(out->user.go));
 	decode_regs(out, (const uint64_t *)record->regs);
+	if (out->context == USER_PRESENT && has_stale_registers(record, out))
+		out->context = USER_EXECUTING;
 	decode_spans(&c, record, out);
 	return !c.bad;
 }

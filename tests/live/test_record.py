@@ -8,7 +8,17 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import IN_GUEST, SFPROF, need_root, need_sampling, need_tool, record, sfprof, skip
+from harness import (
+    IN_GUEST,
+    SFPROF,
+    Program,
+    need_root,
+    need_sampling,
+    need_tool,
+    record,
+    sfprof,
+    skip,
+)
 from targets import (
     BUSY,
     LIFETIMES,
@@ -26,6 +36,8 @@ from targets import (
 QUERY = """with recursive c(x) as (select 1 union all select x + 1 from c where x < 1500000)
 select count(distinct x % 100003), sum(length(hex(x))) from c;"""
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
+# Each run has its code where the last one had it.
+EXEC_AGAIN = Program("exec-again", "exec_again.c", "-O2 -static")
 SOURCES = ["bpf", "perf"]
 ENOUGH = 30 if IN_GUEST else 150  # of the 300 samples due: an emulated timer drops ticks
 
@@ -99,6 +111,13 @@ def test_pid_with_later_threads_and_children_and_nothing_else(source):
             profile = run.finish()
     assert min(whole_in(profile, "survivor"), whole_in(profile, "in_child")) > ENOUGH, profile
     assert {frames[0] for frames in profile.stacks} == {"lifetimes"}
+
+
+@pytest.mark.root
+def test_old_registers_are_not_read_against_the_new_program():
+    profile = record("-F", 4999, "--", EXEC_AGAIN, 5000)
+    assert whole_in(profile, "execve") > 0 and profile.count("[exec]") > 0, profile
+    assert profile.count("execve") == whole_in(profile, "execve")
 
 
 def test_several_pids_until_the_last_exits():

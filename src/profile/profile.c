@@ -130,7 +130,8 @@ int profile_add(struct profile *profile, const struct profile_sample *sample)
 			return 0;
 		}
 	}
-	if (is_full(profile))
+	/* Its nodes and labels are there already, so their limits do not matter. */
+	if (profile->max_samples && profile->samples.len >= profile->max_samples)
 		return -ENOSPC;
 	return vec_push(&profile->samples, *sample)
 		       ?: hash_index_add(&profile->sample_index, hash, profile->samples.len - 1);

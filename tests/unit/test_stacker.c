@@ -89,6 +89,26 @@ TEST(past_the_limit_new_stacks_go_under_one_frame)
 	free_stacker(stacker);
 }
 
+/* A wait is placed as it begins, and added only as it ends. */
+TEST(stacks_placed_before_the_limit_was_reached_still_count)
+{
+	struct stacker *stacker = new_stacker(2);
+	struct frame frame = { .kind = FRAME_JIT, .addr = 'a' };
+	struct unwind_result walk = { .frames = &frame, .count = 1, .stop = STOP_COMPLETE };
+	struct sample sample = { .thread = thread_name, .process = thread_name };
+	struct profile_sample waits[5];
+
+	for (uint32_t i = 0; i < ARRAY_LEN(waits); i++) {
+		sample.head.tid = i + 1;
+		stacker_place(stacker, &sample, &walk, &waits[i]);
+		waits[i].count = 1;
+	}
+	for (size_t i = 0; i < ARRAY_LEN(waits); i++)
+		assert_int_equal(stacker_add(stacker, &waits[i]), 0);
+	assert_stacks(stacker->profile, "a=1 a=1 [other stacks]=3 ");
+	free_stacker(stacker);
+}
+
 TEST(merging_and_adopting_keep_stacks)
 {
 	struct stacker *into = new_stacker(0), *from = new_stacker(0);
@@ -112,6 +132,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stack_shares_only_what_it_has_in_common_with_the_last),
 		cmocka_unit_test(past_the_limit_new_stacks_go_under_one_frame),
+		cmocka_unit_test(stacks_placed_before_the_limit_was_reached_still_count),
 		cmocka_unit_test(merging_and_adopting_keep_stacks),
 	};
 

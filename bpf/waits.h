@@ -153,6 +153,8 @@ int sweep_sleepers(struct task_iterator *ctx)
 	if (!id)
 		return 0;
 	if (!wait->multiplier && !emit_sleeper(task, wait, id)) {
+		if (state.sweep_settles && wait->id == id) /* too late for the next sweep */
+			count_loss();
 		state.sweep_wanted = true;
 		return 0;
 	}

@@ -1,10 +1,20 @@
 """--off-cpu and --wall weigh stacks by the time that programs measure for themselves."""
 
+import sys
+
 import pytest
 from harness import IN_GUEST, record
 from targets import WAITS, figure, running, whole_in
 
 US = 1e6
+SLEEPERS = """
+import threading, time
+def descend(depth):  # through C, so that the native stack grows
+    list(map(descend, [depth - 1])) if depth else time.sleep(600)
+for _ in range(1000):
+    threading.Thread(target=descend, args=[300]).start()
+print(flush=True)
+"""
 
 
 @pytest.mark.guest
@@ -34,6 +44,14 @@ def test_thread_asleep_from_before_the_start_to_after_the_end():
         profile = record("--off-cpu", "-p", target.pid, "-d", 1)
     expected = pytest.approx(profile.stats["seconds"] * US, rel=0.3 if IN_GUEST else 0.1)
     assert whole_in(profile, "asleep") == profile.total == expected, profile
+
+
+def test_sleepers_that_find_no_room_in_the_ring_count_as_lost():
+    with running(sys.executable, "-c", SLEEPERS) as target:
+        target.stdout.readline()
+        profile = record("--off-cpu", "--group-by", "tid", "-p", target.pid, "-d", "1ms")
+    shown = {line.split(";")[0] for line in profile.folded.splitlines()}
+    assert len(shown) + profile.stats["lost"] > 950  # the last few may still be running
 
 
 def test_wait_that_outlasts_the_run_counts():

@@ -79,7 +79,7 @@ static int find_tracepoint(struct event *event, struct error *error)
 	return 0;
 }
 
-static int find_event(struct event *event, struct error *error)
+static bool find_named_event(struct event *event)
 {
 	for (size_t i = 0; i < ARRAY_LEN(named_events); i++) {
 		if (strcmp(event->name, named_events[i].name) != 0)
@@ -88,17 +88,30 @@ static int find_event(struct event *event, struct error *error)
 		event->attr.type =
 			event->kind == EVENT_HARDWARE ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
 		event->attr.config = named_events[i].config;
-		return 0;
+		return true;
 	}
-	const char *colon = strchr(event->name, ':');
+	return false;
+}
 
+int event_check_name(const char *name, struct error *error)
+{
+	const char *colon = strchr(name, ':');
 	/* A short ending is one of perf's modifiers, such as :u. */
-	if (colon && strlen(colon) > 4 && !strchr(event->name, '/'))
-		return find_tracepoint(event, error);
+	bool is_tracepoint = colon && strlen(colon) > 4 && !strchr(name, '/');
+
+	if (is_tracepoint || find_named_event(&(struct event){ .name = name }))
+		return 0;
 	return error_set(
 		error, -EINVAL,
 		"unknown event '%s': give cpu-clock, page-faults, context-switches, cycles, instructions, cache-misses, branch-misses or a tracepoint such as syscalls:sys_enter_write",
-		event->name);
+		name);
+}
+
+static int find_event(struct event *event, struct error *error)
+{
+	if (find_named_event(event))
+		return 0;
+	return event_check_name(event->name, error) ?: find_tracepoint(event, error);
 }
 
 static int set_clock_pace(struct event *event, const struct capture_options *options,

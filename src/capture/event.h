@@ -15,4 +15,6 @@ struct event {
 	struct metric metric;
 };
 
+/* -EINVAL if `name` is no event on any machine. */
+int event_check_name(const char *name, struct error *error);
 int event_resolve(const struct capture_options *options, struct event *out, struct error *error);

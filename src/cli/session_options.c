@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "capture/event.h"
 #include "cli/cli.h"
 
 #define FIELD(name) offsetof(struct session_options, name)
@@ -108,6 +109,7 @@ int session_options_check(const struct session_options *options)
 {
 	int targets = (options->command && options->command[0]) + (options->pids.len > 0) +
 		      (options->cgroup != NULL) + options->all;
+	struct error error;
 
 	if (options->pids.len && options->command && options->command[0] &&
 	    isdigit((unsigned char)options->command[0][0]))
@@ -121,6 +123,8 @@ int session_options_check(const struct session_options *options)
 		return cli_misuse("give just one of -e, --off-cpu and --wall");
 	if (options->period && (options->frequency_hz || options->off_cpu || options->wall))
 		return cli_misuse("-c does not go with -F, --off-cpu or --wall: leave one out");
+	if (options->event && event_check_name(options->event, &error))
+		return cli_misuse("%s", error.text);
 	return 0;
 }
 

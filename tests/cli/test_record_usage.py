@@ -22,7 +22,7 @@ MISTAKES = [
     ("--capture perf --wall -- true", 1, "need BPF"),
     ("--wall -e cycles -- true", 2, "just one of"),
     ("-c 5 -F 5 -- true", 2, "leave one out"),
-    ("-e nonsense -- true", 1, "unknown event 'nonsense'"),
+    ("-e nonsense -- true", 2, "unknown event 'nonsense'"),
     ("--cgroup /etc", 1, "not a cgroup v2"),
     ("--cgroup /no/such", 1, "/no/such"),
     ("--bogus -- true", 2, "unknown option --bogus"),

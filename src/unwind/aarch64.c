@@ -108,6 +108,12 @@ static bool is_program_start(const uint8_t *pc)
 	return first == 0xd280001d || first == 0x910003e0; /* mov x29, #0; mov x0, sp */
 }
 
+/* add sp, sp, x4; or with x5, since gcc 14 */
+static bool leaves_for_handler(const uint8_t *code)
+{
+	return (word(code, 0) & ~(1U << 16)) == 0x8b2463ff;
+}
+
 static bool is_plt_body(uint32_t instruction)
 {
 	return (instruction & 0x9f00001f) == 0x90000010 || /* adrp x16 */
@@ -173,6 +179,7 @@ const struct arch arch_aarch64 = {
 	.correct = correct,
 	.is_new_thread = is_new_thread,
 	.is_program_start = is_program_start,
+	.leaves_for_handler = leaves_for_handler,
 	.plt_rule = plt_rule,
 	.decode = aarch64_decode,
 };

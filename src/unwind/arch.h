@@ -51,6 +51,8 @@ struct arch {
 	bool (*is_new_thread)(const uint64_t *regs);
 	/* Whether this is how programs and loaders begin, and no function does. */
 	bool (*is_program_start)(const uint8_t *pc);
+	/* Whether this is where __builtin_eh_return() moves SP up to the frame that catches. */
+	bool (*leaves_for_handler)(const uint8_t *code);
 	/* Reads the rule off the code, if that is a PLT stub or another that only jumps on. */
 	bool (*plt_rule)(struct object *object, uint64_t vaddr, struct rule *out);
 	/* `code` has INSTRUCTION_MAX_BYTES. */

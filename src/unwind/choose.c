@@ -3,6 +3,7 @@
 #include "unwind/code_rule.h"
 #include "unwind/frame_pointer.h"
 #include "unwind/go_frames.h"
+#include "unwind/throwing.h"
 
 static const struct unwind_order dwarf_only = { { SOURCE_DWARF }, 1 };
 
@@ -122,6 +123,9 @@ void choose_rule(const struct rule_query *query, struct rule *out)
 		find_rule(query, out);
 		if (arch->correct && out->source == SOURCE_DWARF)
 			arch->correct(pc, out);
+		/* A rule that reaches over other addresses is from an ordinary function. */
+		if (!out->bytes_before && !out->bytes_after && !(out->flags & RULE_NONE))
+			throwing_mark(query, out);
 		if (flags && (out->flags & RULE_NONE))
 			*out = arch->entry_rule;
 		if (!called && !(flags & RULE_ENTERED))

@@ -7,6 +7,7 @@
 #define MAX_REGISTER 255
 #define MAX_REMEMBERED 63
 #define X86_64_RA 16
+#define EXCEPTION_REGISTERS 3 /* 0 and 1, which a function saves to pass them to a handler */
 
 /* `r` a register, `n` a LEB128, `e` an expression, a digit an advance of that many bytes. */
 static const char *const operands[] = {
@@ -156,6 +157,7 @@ struct fde_screen fde_screen(const struct arch *arch, const struct fde *fde, uin
 
 	pass.result.row_start = fde->start;
 	pass.result.safe = screen_program(&pass, &fde->cie) && screen_program(&pass, &fde->record);
+	pass.result.unusual |= (pass.saved & EXCEPTION_REGISTERS) == EXCEPTION_REGISTERS;
 	if (arch->link != NO_REGISTER)
 		pass.result.unusual |=
 			(pass.saved >> arch->fp & 1) > (pass.saved >> arch->link & 1);

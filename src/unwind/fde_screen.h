@@ -7,7 +7,7 @@
 struct fde_screen {
 	/* libdw allocates by the highest register number, once for each remembered state. */
 	bool safe;
-	/* Has directives that some assembler turns into wrong SFrame rows. */
+	/* Has directives that some assembler turns into wrong SFrame rows, or ends throws. */
 	bool unusual;
 	/* Of the row that has the address asked about. */
 	bool signed_ra;

@@ -45,6 +45,7 @@ enum rule_flag {
 	RULE_RUNTIME = 1 << 8, /* frame_pointer_step() takes this frame */
 	RULE_UNPROVEN = 1 << 9, /* its callers count only if the walk goes on to a root */
 	RULE_ENTERED = 1 << 10, /* returned to at its first instruction: it made no call */
+	RULE_THROWING = 1 << 11, /* throwing_step() takes this frame */
 };
 
 #define RULE_MAX_OTHERS 11

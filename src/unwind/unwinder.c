@@ -5,6 +5,7 @@
 #include "base/vec.h"
 #include "unwind/frame_pointer.h"
 #include "unwind/rule_cache.h"
+#include "unwind/throwing.h"
 
 #define FIRST_FRAMES 256
 #define PREFETCH_BYTES 2048
@@ -191,8 +192,9 @@ static enum stop take_frame(struct attempt *attempt, const struct site *site)
 		attempt->proven.count = attempt->frames->len;
 	}
 
-	enum stop stop =
-		by_fp ? frame_pointer_step(walk, &site->frame, rule) : walk_step(walk, rule);
+	enum stop stop = by_fp ? frame_pointer_step(walk, &site->frame, rule)
+			 : rule->flags & RULE_THROWING ? throwing_step(walk, rule)
+						       : walk_step(walk, rule);
 
 	if (stop == STOP_NONE || stop == STOP_COMPLETE)
 		attempt->result.by_source[by_fp ? SOURCE_FP : rule->source]++;

@@ -112,6 +112,13 @@ static bool is_program_start(const uint8_t *pc)
 	       STARTS_WITH(pc, "\x48\x89\xe7"); /* mov %rsp, %rdi */
 }
 
+/* mov %rcx, %rsp; then ret, or for shadow stacks pop %rcx; jmp *%rcx */
+static bool leaves_for_handler(const uint8_t *code)
+{
+	return STARTS_WITH(code, "\x48\x89\xcc\xc3") ||
+	       STARTS_WITH(code, "\x48\x89\xcc\x59\xff\xe1");
+}
+
 /*
  * Every linker's stubs end in `jmp *slot(%rip)`. The jump to the resolver follows a push of another
  * slot and has two words above the return address; any other has none. Pushes still to come are
@@ -171,6 +178,7 @@ const struct arch arch_x86_64 = {
 	.recognize = recognize,
 	.is_new_thread = is_new_thread,
 	.is_program_start = is_program_start,
+	.leaves_for_handler = leaves_for_handler,
 	.plt_rule = plt_rule,
 	.decode = x86_64_decode,
 };

@@ -99,6 +99,22 @@ def test_few_enough_instructions_for_an_emulator(program):
     assert scores[DEFAULT]["walks"] >= 5_000 and scores[DEFAULT]["share"] >= 0.99
 
 
+def nonlocal_build(name, flags):
+    return Program(f"nonlocal-{name}", "nonlocal.cc", f"-O2 -pthread {flags}", "g++")
+
+
+NONLOCAL = {
+    "plain": nonlocal_build("plain", f"-fomit-frame-pointer {SFRAME}"),
+    "frame-pointers": nonlocal_build("frame-pointers", "-fno-omit-frame-pointer"),
+}
+
+
+@pytest.mark.parametrize("build", NONLOCAL)
+def test_exceptions_and_longjmp(build):
+    for score in judge([NONLOCAL[build]], (DEFAULT, "dwarf"), ["-t"]).values():
+        assert score["walks"] >= 30_000 and score["share"] >= 0.95
+
+
 MUSL = judged("musl", "-O2 -static", "musl-gcc", arch="x86_64")
 LINKED_BY = {
     linker: judged(linker, f"-O2 -fuse-ld={linker} -Wl,-z,lazy", arch="x86_64")

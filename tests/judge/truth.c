@@ -33,6 +33,12 @@ static bool is_return(const uint8_t *code)
 	return *skip_prefixes(code) == 0xc3;
 }
 
+static bool is_indirect_jump(const uint8_t *code)
+{
+	code = skip_prefixes(code);
+	return code[0] == 0xff && (code[1] & 0x38) == 0x20;
+}
+
 bool thread_at_syscall(const struct thread *thread)
 {
 	return !memcmp(thread->code, "\x0f\x05", 2);
@@ -69,6 +75,11 @@ static bool is_call(const uint8_t *code)
 static bool is_return(const uint8_t *code)
 {
 	return word(code) >> 16 == 0xd65f;
+}
+
+static bool is_indirect_jump(const uint8_t *code)
+{
+	return word(code) >> 16 == 0xd61f;
 }
 
 bool thread_at_syscall(const struct thread *thread)
@@ -121,6 +132,19 @@ static bool is_back_at_caller(const struct thread *thread, bool interrupted)
 	       frame->sp == thread->regs.r[TRUTH_SP];
 }
 
+/* longjmp() and exceptions go on in a frame further up, whose callees are then gone. */
+static bool drop_abandoned_frames(struct thread *thread)
+{
+	uint64_t sp = thread->regs.r[TRUTH_SP];
+	size_t *count = &thread->callers.len;
+
+	if (!*count || thread->callers.at[*count - 1].sp >= sp)
+		return false;
+	while (*count && thread->callers.at[*count - 1].sp <= sp)
+		--*count;
+	return true;
+}
+
 void thread_update(struct thread *thread)
 {
 	struct true_frame before = { TRUE_INTERRUPTED, thread->regs.pc, thread->regs.r[TRUTH_SP] };
@@ -131,6 +155,7 @@ void thread_update(struct thread *thread)
 		err(1, "cannot read the registers");
 	pass_exclusive_store(thread, &io);
 	regs_from_kernel(&thread->regs, words);
+	thread->landed = false;
 	if (thread->entering_handler) {
 		push(thread, before);
 		push(thread, caller(thread, TRUE_TRAMPOLINE));
@@ -138,10 +163,12 @@ void thread_update(struct thread *thread)
 		return; /* a repeating instruction, or a stop with no step */
 	} else if (is_call(thread->code)) {
 		push(thread, caller(thread, TRUE_CALL));
-	} else if (is_return(thread->code)) {
-		if (!is_back_at_caller(thread, false))
-			errx(1, "lost track at %#lx: a return that matches no call", before.pc);
+	} else if (is_return(thread->code) && is_back_at_caller(thread, false)) {
 		thread->callers.len--;
+	} else if (is_return(thread->code) || is_indirect_jump(thread->code)) {
+		thread->landed = drop_abandoned_frames(thread);
+		if (!thread->landed && is_return(thread->code))
+			errx(1, "lost track at %#lx: a return that matches no call", before.pc);
 	} else if (thread_at_syscall(thread) && is_back_at_caller(thread, true)) {
 		thread->callers.len--;
 	}

@@ -23,6 +23,7 @@ struct true_frame {
 struct thread {
 	pid_t tid;
 	bool started, entering_handler;
+	bool landed; /* the last step was the jump of a longjmp() or an exception */
 	struct regs regs;
 	uint8_t code[8]; /* at the PC */
 	VEC(struct true_frame) callers; /* root first */

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/hash.h"
+
 #define MAX_SHOWN 6
 
 void verdict_init(struct verdict *verdict, const char *order_text)
@@ -88,6 +90,43 @@ static void show_cut(const struct unwind_result *result)
 	fputc('\n', stderr);
 }
 
+static uint64_t add_to_hash(uint64_t hash, struct frame frame)
+{
+	return hash_pair(hash_pair(hash, frame.addr), (uintptr_t)frame.owner);
+}
+
+/* In its last instructions, longjmp() may as well be shown under the frame that it goes on in.
+ * Which that is, is known only once it has landed. */
+static void note_suspect(struct verdict *verdict, const struct unwind_result *result)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = 1; i < result->count; i++)
+		hash = add_to_hash(hash, result->frames[i]);
+	verdict->suspects = hash == verdict->suspects_hash ? verdict->suspects + 1 : 1;
+	verdict->suspects_hash = hash;
+}
+
+static void acquit_suspects(struct verdict *verdict, const struct process_space *process,
+			    const struct thread *thread)
+{
+	struct frame landing = true_frame_at(process, thread, 0);
+
+	landing.addr--; /* it was taken for a return address */
+
+	uint64_t hash = add_to_hash(0, landing);
+
+	for (size_t i = 1; i <= thread->callers.len; i++)
+		hash = add_to_hash(hash, true_frame_at(process, thread, i));
+	if (verdict->suspects && hash == verdict->suspects_hash) {
+		fprintf(stderr, "right after all with %s: %lu stacks before a landing\n",
+			verdict->order_text, verdict->suspects);
+		verdict->wrong -= verdict->suspects;
+		verdict->complete += verdict->suspects;
+	}
+	verdict->suspects = 0;
+}
+
 void verdict_judge(struct verdict *verdict, const struct process_space *process,
 		   const struct thread *thread, const struct user_state *state)
 {
@@ -98,7 +137,10 @@ void verdict_judge(struct verdict *verdict, const struct process_space *process,
 	verdict->walks++;
 	for (int source = 0; source < SOURCE_COUNT; source++)
 		verdict->by_source[source] += result.by_source[source];
+	if (thread->landed)
+		acquit_suspects(verdict, process, thread);
 	if (!is_right(process, thread, &result)) {
+		note_suspect(verdict, &result);
 		if (verdict->wrong++ < MAX_SHOWN)
 			show_wrong(verdict, process, thread, &result);
 	} else if (result.stop == STOP_COMPLETE) {

@@ -8,6 +8,7 @@ struct verdict {
 	const char *order_text;
 	struct unwinder *unwinder;
 	uint64_t walks, complete, wrong;
+	uint64_t suspects, suspects_hash; /* the latest wrong stacks that had the same callers */
 	uint64_t cut_in_program; /* and not in a library */
 	uint64_t by_source[SOURCE_COUNT];
 	bool show_cuts;

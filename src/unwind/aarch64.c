@@ -30,6 +30,11 @@ static bool follows_call(const uint8_t *pc)
 	return call.flow == FLOW_CALL;
 }
 
+static bool follows_indirect_call(const uint8_t *pc)
+{
+	return follows_call(pc) && word(pc, -1) >> 26 != 0x25; /* bl */
+}
+
 static bool in_sigreturn(const uint8_t *pc, bool exact)
 {
 	for (int at = 0; at >= (exact ? -2 : 0); at--)
@@ -175,6 +180,7 @@ const struct arch arch_aarch64 = {
 			.flags = RULE_ALL_SAVES,
 			.source = SOURCE_CODE },
 	.follows_call = follows_call,
+	.follows_indirect_call = follows_indirect_call,
 	.recognize = recognize,
 	.correct = correct,
 	.is_new_thread = is_new_thread,

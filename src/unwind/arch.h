@@ -42,6 +42,7 @@ struct arch {
 	struct rule entry_rule;
 
 	bool (*follows_call)(const uint8_t *pc);
+	bool (*follows_indirect_call)(const uint8_t *pc);
 	/* RULE_* flags for code that tables describe badly or not at all: signal trampolines and
 	 * the starts of threads and coroutines. `exact`: `pc` is no return address. */
 	unsigned (*recognize)(const uint8_t *pc, bool exact);

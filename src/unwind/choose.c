@@ -132,6 +132,7 @@ void choose_rule(const struct rule_query *query, struct rule *out)
 			flags = RULE_NOT_CALLED;
 	}
 	out->flags |= flags;
+	out->after_indirect_call = !query->exact && arch->follows_indirect_call(pc);
 	if (!holds_for_row(query, out))
 		out->bytes_before = out->bytes_after = 0;
 }

@@ -56,6 +56,7 @@ struct rule {
 	uint16_t flags;
 	uint8_t source; /* enum unwind_source */
 	uint8_t note; /* with RULE_RUNTIME, for frame_pointer_step() */
+	bool after_indirect_call; /* for a return address: the call went through a pointer */
 	uint8_t other_count, op_count;
 	/* For at least how many bytes before and after its address the same rule holds. */
 	uint16_t bytes_before, bytes_after;

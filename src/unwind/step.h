@@ -16,6 +16,9 @@ struct walk {
 	unsigned jumps; /* steps that did not lead up the stack */
 	bool frameless; /* generated code that has made a call before building its frame */
 	struct {
+		uint64_t sp, fp;
+	} assumed; /* of generated code that was just left by a record not proven to be its own */
+	struct {
 		uint64_t sp, system_sp; /* beyond a callback from C, these replace the sample's */
 		bool yielded;
 	} go;

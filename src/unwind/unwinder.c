@@ -172,6 +172,15 @@ static bool has_gone_round(const struct attempt *attempt)
 	return attempt->frames->len > (spans[0].len + spans[1].len) / 8 + 4;
 }
 
+/* From here on, frames count only if the walk reaches a root. */
+static void doubt_callers(struct attempt *attempt)
+{
+	if (attempt->proven.count)
+		return;
+	attempt->proven = attempt->result;
+	attempt->proven.count = attempt->frames->len;
+}
+
 static enum stop take_frame(struct attempt *attempt, const struct site *site)
 {
 	const struct rule *rule = site->rule;
@@ -187,10 +196,8 @@ static enum stop take_frame(struct attempt *attempt, const struct site *site)
 		return STOP_NO_FILE;
 	if (at_top_of_stack(walk) && (rule->flags & (RULE_NONE | RULE_UNPROVEN)))
 		return STOP_COMPLETE;
-	if ((rule->flags & RULE_UNPROVEN) && !attempt->proven.count) {
-		attempt->proven = attempt->result;
-		attempt->proven.count = attempt->frames->len;
-	}
+	if (rule->flags & RULE_UNPROVEN)
+		doubt_callers(attempt);
 
 	enum stop stop = by_fp ? frame_pointer_step(walk, &site->frame, rule)
 			 : rule->flags & RULE_THROWING ? throwing_step(walk, rule)
@@ -215,6 +222,22 @@ static enum stop stop_outside_code(struct attempt *attempt)
 	return STOP_NO_MAPPING;
 }
 
+/* Whether `*site`, which it may replace, can be the caller of the generated code just left. */
+static bool check_assumed_caller(struct attempt *attempt, struct site **site)
+{
+	struct walk *walk = &attempt->walk;
+
+	if (!*site || (*site)->frame.kind != FRAME_OBJECT ||
+	    !frame_pointer_skipped_caller(walk, (*site)->rule))
+		return true;
+	if (!frame_pointer_retry_as_trampoline(walk))
+		return false;
+	doubt_callers(attempt);
+	*site = rule_cache_site(&attempt->unwinder->cache, walk->space, walk->regs.pc,
+				site_mode(attempt->strategy, false));
+	return *site && (*site)->rule->after_indirect_call;
+}
+
 static enum stop take_all_frames(struct attempt *attempt)
 {
 	struct walk *walk = &attempt->walk;
@@ -234,6 +257,9 @@ static enum stop take_all_frames(struct attempt *attempt)
 			return stop;
 		site = next_site(cache, walk->space, site, walk->regs.pc,
 				 site_mode(attempt->strategy, walk->exact));
+		if (walk->assumed.fp && !check_assumed_caller(attempt, &site))
+			return STOP_NO_RULE;
+		walk->assumed.fp = 0;
 	}
 }
 

@@ -15,10 +15,8 @@ static const uint8_t *skip_endbr(const uint8_t *code)
 	return STARTS_WITH(code, ENDBR64) ? code + 4 : code;
 }
 
-static bool follows_call(const uint8_t *pc)
+static bool follows_indirect_call(const uint8_t *pc)
 {
-	if (pc[-5] == 0xe8)
-		return true;
 	for (int bytes = 2; bytes <= 7; bytes++) {
 		struct instruction call;
 
@@ -29,6 +27,11 @@ static bool follows_call(const uint8_t *pc)
 			return true;
 	}
 	return false;
+}
+
+static bool follows_call(const uint8_t *pc)
+{
+	return pc[-5] == 0xe8 || follows_indirect_call(pc);
 }
 
 /* `mov $15, %rax; syscall`, with either width of the move: at it, in it, or in the call. */
@@ -175,6 +178,7 @@ const struct arch arch_x86_64 = {
 			.flags = RULE_ALL_SAVES,
 			.source = SOURCE_CODE },
 	.follows_call = follows_call,
+	.follows_indirect_call = follows_indirect_call,
 	.recognize = recognize,
 	.is_new_thread = is_new_thread,
 	.is_program_start = is_program_start,

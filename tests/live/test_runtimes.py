@@ -127,6 +127,23 @@ def record_generated(*command, **options):
     return profile
 
 
+FRAMELESS = Program(
+    "frameless", "runtimes/frameless.c", "-O2 -fno-omit-frame-pointer", arch="x86_64"
+)
+
+
+@pytest.mark.x86_only
+@pytest.mark.parametrize(
+    "shape, entry, is_whole",
+    [("trampoline", "enter;", True), ("large", "enter;", False), ("framed", "", True)],
+)
+def test_generated_code_never_takes_its_caller_s_frame_pointer(shape, entry, is_whole):
+    profile = record("-F", RATE, "--", FRAMELESS, shape)
+    chain = rf"(?:[^;]+;)+main;{entry}\[unknown\];leaf;(?:[^;]+;)*"
+    check(profile, "leaf", chain, least=50 if is_whole else 0)
+    assert profile.count("leaf") >= 50, profile
+
+
 def script_name(frame):
     """`one` for any compiled form of that function, and `?` for any frame of the interpreter."""
     found = re.fullmatch(r"\w+:[*^~+]?(one|two|three|calls) .*chain\.js.*", frame)

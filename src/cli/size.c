@@ -47,7 +47,10 @@ static const struct option_spec specs[] = {
 
 static void advise(const char *path, const struct size_summary *summary)
 {
-	if (!summary->row_count)
+	if (!summary->row_count && summary->is_stripped)
+		cli_say("%s has no symbols or unwind entries to tell its functions apart. Give a build that is not stripped.",
+			path);
+	else if (!summary->row_count)
 		cli_say("%s holds no functions. Give the program itself rather than its debug file, and compile objects without -flto.",
 			path);
 	else if (!summary->knows_data)

@@ -136,8 +136,8 @@ static void advise_on_unwinding(struct object *object, struct survey *survey)
 
 	if (tools.go) {
 		advise(survey,
-		       "This is a Go program. sfprof unwinds Go code by its frame pointers, "
-		       "so it needs no table.");
+		       "This is a Go program. sfprof unwinds Go code by Go's own table of frame "
+		       "sizes, so it needs neither SFrame nor DWARF.");
 		return;
 	}
 	if (is_much(coverage, coverage->neither, START_FILE_BYTES) ||

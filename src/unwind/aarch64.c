@@ -113,10 +113,16 @@ static bool is_program_start(const uint8_t *pc)
 	return first == 0xd280001d || first == 0x910003e0; /* mov x29, #0; mov x0, sp */
 }
 
-/* add sp, sp, x4; or with x5, since gcc 14 */
+/* add sp, sp, x4; ret. Or with x5, and a jump. */
 static bool leaves_for_handler(const uint8_t *code)
 {
-	return (word(code, 0) & ~(1U << 16)) == 0x8b2463ff;
+	return (word(code, 0) & ~(1U << 16)) == 0x8b2463ff &&
+	       (word(code, 1) >> 16 | 0x40) == 0xd65f;
+}
+
+static bool forgoes_handler(const uint8_t *code)
+{
+	return word(code, 0) == 0xd2800004; /* mov x4, #0 */
 }
 
 static bool is_plt_body(uint32_t instruction)
@@ -186,6 +192,7 @@ const struct arch arch_aarch64 = {
 	.is_new_thread = is_new_thread,
 	.is_program_start = is_program_start,
 	.leaves_for_handler = leaves_for_handler,
+	.forgoes_handler = forgoes_handler,
 	.plt_rule = plt_rule,
 	.decode = aarch64_decode,
 };

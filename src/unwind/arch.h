@@ -54,6 +54,9 @@ struct arch {
 	bool (*is_program_start)(const uint8_t *pc);
 	/* Whether this is where __builtin_eh_return() moves SP up to the frame that catches. */
 	bool (*leaves_for_handler)(const uint8_t *code);
+	/* Whether this tells an epilogue that it shares with that to return as usual. May be NULL.
+	 */
+	bool (*forgoes_handler)(const uint8_t *code);
 	/* Reads the rule off the code, if that is a PLT stub or another that only jumps on. */
 	bool (*plt_rule)(struct object *object, uint64_t vaddr, struct rule *out);
 	/* `code` has INSTRUCTION_MAX_BYTES. */

@@ -1,27 +1,30 @@
 #include "unwind/throwing.h"
 
-#define REACH_BYTES 256
+#define REACH_BYTES 512 /* each way */
 #define REACH_INSTRUCTIONS 64
 #define MAX_FRAME_BYTES 8192
 
 /* The call that overwrites is followed by one more, of a hook for debuggers, and by the jump. */
 void throwing_mark(const struct rule_query *query, struct rule *rule)
 {
-	uint8_t code[REACH_BYTES + INSTRUCTION_MAX_BYTES];
-	uint64_t at = 0;
+	const struct arch *arch = ARCH_HOST;
+	uint8_t code[2 * REACH_BYTES + INSTRUCTION_MAX_BYTES];
+	uint64_t at = REACH_BYTES;
 	bool in_epilogue = query->exact;
 	unsigned calls = 0;
 
-	code_read(query->object, query->pc, code, sizeof(code));
-	for (int count = 0; count < REACH_INSTRUCTIONS && at < REACH_BYTES && calls < 2; count++) {
+	code_read(query->object, query->pc - REACH_BYTES, code, sizeof(code));
+	for (int count = 0; count < REACH_INSTRUCTIONS && at < 2 * REACH_BYTES && calls < 2;
+	     count++) {
 		struct instruction instruction;
 
-		if (ARCH_HOST->leaves_for_handler(code + at)) {
+		if (arch->leaves_for_handler(code + at)) {
 			rule->flags |= in_epilogue ? RULE_NONE : RULE_THROWING;
 			return;
 		}
-		ARCH_HOST->decode(code + at, &instruction);
-		if (instruction.flow > FLOW_JUMP)
+		arch->decode(code + at, &instruction);
+		if (instruction.flow > FLOW_JUMP ||
+		    (arch->forgoes_handler && arch->forgoes_handler(code + at)))
 			return;
 		calls += instruction.flow == FLOW_CALL;
 		in_epilogue &= instruction.flow != FLOW_CALL && instruction.flow != FLOW_BRANCH;

@@ -100,7 +100,8 @@ def test_few_enough_instructions_for_an_emulator(program):
 
 
 def nonlocal_build(name, flags):
-    return Program(f"nonlocal-{name}", "nonlocal.cc", f"-O2 -pthread {flags}", "g++")
+    flags = f"-O2 -pthread -static-libstdc++ {flags}"
+    return Program(f"nonlocal-{name}", "nonlocal.cc", flags, "g++")
 
 
 NONLOCAL = {
@@ -113,6 +114,12 @@ NONLOCAL = {
 def test_exceptions_and_longjmp(build):
     for score in judge([NONLOCAL[build]], (DEFAULT, "dwarf"), ["-t"]).values():
         assert score["walks"] >= 30_000 and score["share"] >= 0.95
+
+
+@pytest.mark.guest
+@pytest.mark.arm64_only
+def test_a_throw_whose_epilogue_is_shared_with_the_return():
+    assert judge([NONLOCAL["plain"]], options=["-t"])[DEFAULT]["share"] >= 0.99
 
 
 MUSL = judged("musl", "-O2 -static", "musl-gcc", arch="x86_64")

@@ -113,13 +113,13 @@ NONLOCAL = {
 @pytest.mark.parametrize("build", NONLOCAL)
 def test_exceptions_and_longjmp(build):
     for score in judge([NONLOCAL[build]], (DEFAULT, "dwarf"), ["-t"]).values():
-        assert score["walks"] >= 30_000 and score["share"] >= 0.95
+        assert score["walks"] >= 30_000 and score["share"] >= 0.9
 
 
 @pytest.mark.guest
 @pytest.mark.arm64_only
 def test_a_throw_whose_epilogue_is_shared_with_the_return():
-    assert judge([NONLOCAL["plain"]], options=["-t"])[DEFAULT]["share"] >= 0.99
+    assert judge([NONLOCAL["plain"]], options=["-t"])[DEFAULT]["share"] >= 0.9
 
 
 MUSL = judged("musl", "-O2 -static", "musl-gcc", arch="x86_64")

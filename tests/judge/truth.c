@@ -163,14 +163,13 @@ void thread_update(struct thread *thread)
 		return; /* a repeating instruction, or a stop with no step */
 	} else if (is_call(thread->code)) {
 		push(thread, caller(thread, TRUE_CALL));
-	} else if (is_return(thread->code) && is_back_at_caller(thread, false)) {
+	} else if ((is_return(thread->code) && is_back_at_caller(thread, false)) ||
+		   (thread_at_syscall(thread) && is_back_at_caller(thread, true))) {
 		thread->callers.len--;
 	} else if (is_return(thread->code) || is_indirect_jump(thread->code)) {
 		thread->landed = drop_abandoned_frames(thread);
 		if (!thread->landed && is_return(thread->code))
 			errx(1, "lost track at %#lx: a return that matches no call", before.pc);
-	} else if (thread_at_syscall(thread) && is_back_at_caller(thread, true)) {
-		thread->callers.len--;
 	}
 	thread->entering_handler = false;
 	thread_read(thread, thread->regs.pc, thread->code, sizeof(thread->code));

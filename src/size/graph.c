@@ -31,14 +31,19 @@ static int refs_from_data(const struct image *image, const struct size_arch *arc
 	for (size_t i = 0; i < image->relocs.len; i++) {
 		const struct image_reloc *reloc = &image->relocs.at[i];
 		const struct image_symbol *symbol = data_symbol(image, reloc);
+		const struct image_section *holder =
+			symbol ? &image->sections.at[image_section_at(image, reloc->addr)] : NULL;
 
-		if (!symbol ||
-		    image->sections.at[image_section_at(image, reloc->addr)].role != ROLE_DATA)
+		if (!holder || holder->role != ROLE_DATA)
 			continue;
+		/* An exception table's distances count from each entry, so their addends are exact.
+		 */
+		bool is_distance =
+			arch->is_relative(reloc->type) && !holds_exception_tables(holder);
 		struct ref ref = { symbol->addr, reloc->addr, symbol->section, REF_EXACT, 0 };
 		if (symbol->is_base) {
 			ref.addr += reloc->addend;
-			ref.kind = arch->is_relative(reloc->type) ? REF_RELATIVE : REF_ADDRESS;
+			ref.kind = is_distance ? REF_RELATIVE : REF_ADDRESS;
 			aim_refs(image, variables, &ref, 1);
 		}
 		if (vec_push(all, ref))
@@ -70,7 +75,7 @@ static uint32_t target_of(const pieces *all, const struct ref *ref)
 	uint64_t addr = ref->addr;
 
 	/* In a table of distances from its start, each addend has the entry's offset added. */
-	if (holder != NO_INDEX && all->at[holder].kind != PIECE_EXCEPTION_TABLE)
+	if (holder != NO_INDEX)
 		addr -= ref->from - all->at[holder].addr;
 	uint32_t target = ref->kind == REF_DROPPED ? NO_INDEX : piece_at(all, addr);
 	return target != NO_INDEX && all->at[target].section == ref->section ? target : NO_INDEX;

@@ -196,6 +196,11 @@ static void measure_plain(const struct room *room, const struct size_arch *arch,
 	piece->bytes = roundup(MAX(used, least_bytes(room)), unit);
 }
 
+bool holds_exception_tables(const struct image_section *section)
+{
+	return !strncmp(section->name, ".gcc_except_table", 17);
+}
+
 /* One that only runs destructors ends with its call sites. One with types ends aligned. */
 static uint64_t exception_table_bytes(const struct room *room)
 {
@@ -222,7 +227,7 @@ static struct piece measure(const struct room *room, const struct size_arch *arc
 	if (section->entry_bytes) {
 		piece.kind = section->strings ? PIECE_STRING : PIECE_CONSTANT;
 		piece.bytes = section->strings ? merged_string_bytes(room) : section->entry_bytes;
-	} else if (!strncmp(section->name, ".gcc_except_table", 17)) {
+	} else if (holds_exception_tables(section)) {
 		piece.kind = PIECE_EXCEPTION_TABLE;
 		piece.bytes = exception_table_bytes(room);
 	} else {

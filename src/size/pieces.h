@@ -36,3 +36,4 @@ uint32_t piece_at(const pieces *all, uint64_t addr);
 /* Whether [addr, end) could be there only to align `end`: it is short, zero and not relocated. */
 bool is_data_padding(const struct image *image, const struct image_section *section, uint64_t addr,
 		     uint64_t end);
+bool holds_exception_tables(const struct image_section *section);

@@ -202,6 +202,16 @@ def test_comdat_groups_count_once(tmp_path):
     assert "exception table" in why and re.search(r"vtable for Circle +shared with .*two", why)
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_a_caught_type_belongs_to_its_catcher(tmp_path, compiler):
+    source = "struct E {}; void g(); int f() { try { g(); } catch (E &) { return 1; } return 0; }"
+    (tmp_path / "catch.cc").write_text(source)
+    run(compiler, "-O2", "-fPIC", "-c", "catch.cc", cwd=tmp_path)
+    pieces = sfprof("size", tmp_path / "catch.o", "--why", "f").stdout
+    assert re.search(r"16  variable .* typeinfo for E\n", pieces), pieces
+    assert re.search(r" 3  variable .* typeinfo name for E\n", pieces), pieces
+
+
 def test_linker_overlaps_strings(tmp_path):
     (tmp_path / "a.c").write_text(
         'const char *whole(void) { return "hello, world"; }\n'

@@ -160,10 +160,10 @@ static int refuse_if_unfit(struct object *object)
 		return cli_fail("%s is for another architecture; give a file for x86-64 or AArch64",
 				object_path(object));
 	if (object_type(object) == ET_REL)
-		return cli_fail("%s is an object file, with %s .sframe section. Its code has no "
-				"addresses yet: link it, and inspect the result.",
-				object_path(object),
-				object_section(object, ".sframe") ? "a" : "no");
+		return cli_fail(
+			"%s is an object file, with %s .sframe section, and its code has no "
+			"addresses yet; link it, and inspect the result",
+			object_path(object), object_section(object, ".sframe") ? "a" : "no");
 	return 0;
 }
 
@@ -172,7 +172,7 @@ static int inspect_object(const struct request *request, struct object *object)
 	if (refuse_if_unfit(object))
 		return 1;
 	if (!request->at && rows_defy_walking(object))
-		return cli_fail("%s: the SFrame table is damaged throughout. Rebuild the file.",
+		return cli_fail("%s: the SFrame table is damaged throughout; rebuild the file",
 				object_path(object));
 	if (request->rows)
 		return print_rows(request, object);

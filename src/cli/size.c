@@ -48,13 +48,13 @@ static const struct option_spec specs[] = {
 static void advise(const char *path, const struct size_summary *summary)
 {
 	if (!summary->row_count && summary->is_stripped)
-		cli_say("%s has no symbols or unwind entries to tell its functions apart. Give a build that is not stripped.",
+		cli_say("%s has no symbols or unwind entries to tell its functions apart; give a build that is not stripped",
 			path);
 	else if (!summary->row_count)
-		cli_say("%s holds no functions. Give the program itself rather than its debug file, and compile objects without -flto.",
+		cli_say("%s holds no functions; give the program itself rather than its debug file, and compile objects without -flto",
 			path);
 	else if (!summary->knows_data)
-		cli_say("%s has no relocations, so only code and unwind bytes are known. For data, link it with -Wl,--emit-relocs%s, or give its object files.",
+		cli_say("%s has no relocations, so only code and unwind bytes are known; for data, link it with -Wl,--emit-relocs%s, or give its object files",
 			path, summary->is_stripped ? " and do not strip it" : "");
 }
 
@@ -123,10 +123,10 @@ static int size_files(struct size_run *run, char **paths, int count)
 		status |= size_file(run, paths[i]);
 	if (!status && run->options.why && !run->printed)
 		return cli_fail(
-			"no function is called '%s'. It may have been inlined; run without --why to see the names.",
+			"no function is called '%s'; it may have been inlined, so run without --why to see the names",
 			run->options.why);
 	if (!status && run->profile && !run->matched_samples)
-		cli_say("no sample of %s is in these functions. Check that it is a profile of this code.",
+		cli_say("no sample of %s is in these functions; check that it is a profile of this code",
 			run->options.profile);
 	return status;
 }

@@ -47,12 +47,12 @@ int mapped_read(pid_t pid, const struct diag *diag, mapped_list *list, struct er
 	if (err)
 		return error_set(
 			error, err,
-			"cannot read the mappings of process %d: %s. Run as its user or as root.",
+			"cannot read the mappings of process %d: %s; run as its user or as root",
 			pid, strerror(-err));
 	if (!list->len)
 		return error_set(
 			error, -ENODATA,
-			"process %d maps no code: it is a kernel thread, or has exited. Give another pid.",
+			"process %d maps no code: it is a kernel thread, or has exited; give another pid",
 			pid);
 	return 0;
 }

@@ -155,7 +155,7 @@ static void *open_table(struct object *object)
 	if (!table)
 		object_warn(object,
 			    "its Go function table is damaged or older than Go 1.18, and is "
-			    "not used. Rebuild it with a current Go.");
+			    "not used; rebuild it with a current Go");
 	return table;
 }
 

@@ -148,13 +148,13 @@ static void take_hold(struct jit_map *map)
 	int fd = root_open(map->root, map->path, &st);
 
 	if (fd == -EINVAL || fd == -ELOOP)
-		warn_once(map, "is ignored: it is not a regular file. Remove it");
+		warn_once(map, "is ignored: it is not a regular file; remove it");
 	if (fd == -EACCES)
-		warn_once(map, "is ignored: the process could not read it. Check its mode");
+		warn_once(map, "is ignored: the process could not read it; check its mode");
 	if (fd < 0)
 		return;
 	if (st.st_uid != map->uid && st.st_uid != root_uid(map->root)) {
-		warn_once(map, "is ignored: its owner is another user. Remove it, and restart the "
+		warn_once(map, "is ignored: its owner is another user; remove it, and restart the "
 			       "process");
 		close(fd);
 		return;
@@ -290,7 +290,7 @@ static int catch_up(struct jit_map *map)
 	if (map->fd < 0 || fstat(map->fd, &st))
 		return 0;
 	if (timespec_ns(st.st_ctim) + STALE_SLACK_NS < map->started_unix_ns) {
-		warn_once(map, "is ignored: an earlier process with that pid left it. Remove it");
+		warn_once(map, "is ignored: an earlier process with that pid left it; remove it");
 		return 0;
 	}
 	if (map->read_up_to && hash_tail(map) != map->tail_hash)

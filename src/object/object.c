@@ -37,7 +37,7 @@ static struct object *allocate(const char *path)
 
 static int damaged(const struct object *object, const char *what, struct error *error)
 {
-	return error_set(error, -EBADMSG, "%s is damaged: %s. Rebuild or reinstall it.",
+	return error_set(error, -EBADMSG, "%s is damaged: %s; rebuild or reinstall it",
 			 object->path, what);
 }
 
@@ -48,23 +48,23 @@ static int check_header(const struct object *object, size_t bytes_read, struct e
 	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
 		return error_set(
 			error, -ENOEXEC,
-			"%s is not an ELF file. Give a compiled program or a shared library, not a script or an archive.",
+			"%s is not an ELF file; give a compiled program or a shared library, not a script or an archive",
 			object->path);
 	if (bytes_read >= EI_NIDENT && header->e_ident[EI_DATA] != NATIVE_BYTE_ORDER)
 		return error_set(
 			error, -ENOTSUP,
-			"%s is big-endian, the other byte order: sfprof reads ELF files and SFrame tables only in this machine's. Use a little-endian build.",
+			"%s is big-endian, the other byte order: sfprof reads ELF files and SFrame tables only in this machine's; use a little-endian build",
 			object->path);
 	if (bytes_read >= EI_NIDENT && header->e_ident[EI_CLASS] != ELFCLASS64)
 		return error_set(error, -ENOTSUP,
-				 "%s is 32-bit. Use a 64-bit build for x86-64 or AArch64.",
+				 "%s is 32-bit; use a 64-bit build for x86-64 or AArch64",
 				 object->path);
 	if (bytes_read < sizeof(*header))
 		return damaged(object, "it ends within its ELF header", error);
 	if (header->e_type != ET_EXEC && header->e_type != ET_DYN && header->e_type != ET_REL)
 		return error_set(
 			error, -ENOEXEC,
-			"%s is a core dump or another ELF file without code. Give a program, library or object file.",
+			"%s is a core dump or another ELF file without code; give a program, library or object file",
 			object->path);
 	if (header->e_phnum > OBJECT_MAX_SEGMENTS)
 		return damaged(object, "it claims too many program headers", error);
@@ -128,7 +128,7 @@ static int read_headers(struct object *object, struct error *error)
 static int not_a_file(const char *path, struct error *error)
 {
 	return error_set(error, -ENOEXEC,
-			 "%s is not a regular file. Give the path of a program or library.", path);
+			 "%s is not a regular file; give the path of a program or library", path);
 }
 
 static int load(struct object *object, struct error *error)
@@ -148,8 +148,8 @@ static int load(struct object *object, struct error *error)
 
 static int unreadable(const char *path, int err, struct error *error)
 {
-	return error_set(error, err, "cannot read %s: %s. Check the path and its permissions.",
-			 path, strerror(-err));
+	return error_set(error, err, "cannot read %s: %s; check the path and its permissions", path,
+			 strerror(-err));
 }
 
 static int create(int fd, uint64_t start, uint64_t bytes, const char *path, struct root *root,

@@ -95,7 +95,7 @@ static bool hide_costly_sections(struct object *object, Elf *elf)
 		if (!is_program_data(&header, name))
 			object_warn(
 				object,
-				"section %.64s is damaged or over the size limit, so it is ignored. Rebuild or reinstall the file.",
+				"section %.64s is damaged or over the size limit, so it is ignored; rebuild or reinstall the file",
 				name);
 		header.sh_type = SHT_NOBITS;
 		header.sh_size = 0;

@@ -18,7 +18,7 @@ bool object_changed(struct object *object)
 	atomic_store(&object->changed, true);
 	object_warn(
 		object,
-		"it was rewritten while in use, so its frames may be cut or unnamed. Replace files by renaming (as `install` does), not by writing over them.");
+		"it was rewritten while in use, so its frames may be cut or unnamed; replace files by renaming (as `install` does), not by writing over them");
 	return true;
 }
 

@@ -82,7 +82,7 @@ const struct object_section *object_sections(struct object *object, size_t *coun
 		if (err && err != -ESTALE)
 			object_warn(
 				object,
-				"its section headers are %s, so they are ignored. Rebuild or reinstall it.",
+				"its section headers are %s, so they are ignored; rebuild or reinstall it",
 				err == -EFBIG ? "over the size limit" : "damaged or cut off");
 		lazy_end(&object->sections_lazy);
 	}

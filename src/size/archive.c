@@ -125,7 +125,7 @@ static int walk(struct archive *archive, archive_visitor *visit, void *ctx, stru
 		if (!read_member(archive, at, &member))
 			return error_set(
 				error, -EBADMSG,
-				"%s is damaged or cut off at byte %llu. Rebuild the archive.",
+				"%s is damaged or cut off at byte %llu; rebuild the archive",
 				archive->path, (unsigned long long)at);
 		if (member.is_table)
 			continue;
@@ -144,7 +144,7 @@ static int walk(struct archive *archive, archive_visitor *visit, void *ctx, stru
 	if (archive->foreign_members)
 		diag_warn(
 			archive->diag,
-			"%s: left out %zu member(s) that are not ELF. If they are LTO bitcode, build without -flto.",
+			"%s: left out %zu member(s) that are not ELF; if they are LTO bitcode, build without -flto",
 			archive->path, archive->foreign_members);
 	return 0;
 }

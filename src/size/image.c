@@ -13,16 +13,16 @@ static int check_unit(const struct image *image, struct object *object, struct e
 	if (machine != EM_X86_64 && machine != EM_AARCH64)
 		return error_set(
 			error, -ENOTSUP,
-			"%s is for another architecture. Use a build for x86-64 or AArch64.", path);
+			"%s is for another architecture; use a build for x86-64 or AArch64", path);
 	if (image->units.len && machine != image->machine)
 		return error_set(
 			error, -ENOTSUP,
-			"%s is for another architecture than the members before it. Rebuild the archive.",
+			"%s is for another architecture than the members before it; rebuild the archive",
 			path);
 	if (!object_sections(object, &section_count))
 		return error_set(
 			error, -EBADMSG,
-			"%s has no usable section headers. Give the file as the compiler or linker wrote it.",
+			"%s has no usable section headers; give the file as the compiler or linker wrote it",
 			path);
 	return 0;
 }
@@ -38,15 +38,15 @@ static int add_unit(struct image_builder *builder, struct object *object, struct
 	if (err == -EBADMSG)
 		return error_set(
 			error, err,
-			"%s is damaged: its sections, symbols or relocations are out of bounds. Rebuild it.",
+			"%s is damaged: its sections, symbols or relocations are out of bounds; rebuild it",
 			object_path(object));
 	if (err == -EFBIG)
 		return error_set(
 			error, err,
-			"%s is over the limits (1 GiB in a section, 4 GiB in all, 32 million symbols or relocations) or mostly holes. Measure its objects one by one.",
+			"%s is over the limits (1 GiB in a section, 4 GiB in all, 32 million symbols or relocations) or mostly holes; measure its objects one by one",
 			object_path(object));
 	if (err)
-		return error_set(error, err, "cannot read %s: %s. Try again.", object_path(object),
+		return error_set(error, err, "cannot read %s: %s; try again", object_path(object),
 				 err == -ESTALE ? "it changed meanwhile" : strerror(-err));
 	return 0;
 }
@@ -55,7 +55,7 @@ static int add_member(void *builder, struct object *member, struct error *error)
 {
 	if (object_type(member) != ET_REL)
 		return error_set(error, -ENOTSUP,
-				 "%s is a linked file inside an archive. Extract it with `ar x`.",
+				 "%s is a linked file inside an archive; extract it with `ar x`",
 				 object_path(member));
 	return add_unit(builder, member, error);
 }

@@ -133,7 +133,7 @@ static int analyze(struct size_report *report, const struct diag *diag)
 	if (image->linked && report->arch->relocs_fit && !report->arch->relocs_fit(image)) {
 		diag_warn(
 			diag,
-			"%s: the linker misplaced its relocations, as gold does, so they are ignored. Link with -fuse-ld=bfd or lld.",
+			"%s: the linker misplaced its relocations, as gold does, so they are ignored; link with -fuse-ld=bfd or lld",
 			image->units.at[0]);
 		image->has_relocs = false;
 	}
@@ -165,7 +165,7 @@ int size_report_new(const char *path, enum name_style style, const struct diag *
 		err = analyze(report, diag);
 	}
 	if (err == -ENOMEM || err == -E2BIG)
-		error_format(error, "%s %s. Measure its objects one by one.", path,
+		error_format(error, "%s %s; measure its objects one by one", path,
 			     err == -ENOMEM ? "needs more memory than there is"
 					    : "has over a billion paths from functions to data");
 	if (err)

@@ -146,7 +146,7 @@ int unwind_entries_read(struct image *image, const struct diag *diag, unwind_ent
 		if (err && !warned)
 			diag_warn(
 				diag,
-				"%s: %s is damaged or of an unknown kind, so some of its bytes stay unattributed. See `sfprof inspect`.",
+				"%s: %s is damaged or of an unknown kind, so some of its bytes stay unattributed; see `sfprof inspect`",
 				image->units.at[table.section->unit], table.section->name);
 		warned |= err != 0;
 	}

@@ -173,6 +173,30 @@ static int add_source(struct builder *builder, struct source *source)
 	return err;
 }
 
+static int sum_costs(const struct source *source, const uint32_t *places, uint32_t node_count)
+{
+	struct calltree_side *side = source->side;
+	const struct placed *placed = source->placed.at;
+
+	side->ranks = pages_calloc((size_t)node_count + 1, sizeof(*side->ranks));
+	side->sums = pages_calloc(source->placed.len + 1, sizeof(*side->sums));
+	if (!side->ranks || !side->sums)
+		return -ENOMEM;
+	for (size_t i = 0; i < source->placed.len; i++)
+		side->ranks[places[placed[i].node] + 1] = 1;
+	for (uint32_t node = 0; node < node_count; node++)
+		side->ranks[node + 1] += side->ranks[node];
+	for (size_t i = 0; i < source->placed.len; i++) {
+		const struct named_sample *sample = &source->named->samples.at[placed[i].sample];
+
+		cost_add(&side->sums[side->ranks[places[placed[i].node] + 1]],
+			 (struct cost){ sample->count, sample->weight });
+	}
+	for (uint32_t rank = 0; rank < side->ranks[node_count]; rank++)
+		cost_add(&side->sums[rank + 1], side->sums[rank]);
+	return 0;
+}
+
 static int fill_side(struct calltree *tree, const struct source *source, const uint32_t *places)
 {
 	const struct named *named = source->named;
@@ -184,21 +208,12 @@ static int fill_side(struct calltree *tree, const struct source *source, const u
 		.start_unix_ns = named->start_unix_ns,
 		.duration_ns = named->duration_ns,
 		.lost = named->lost,
-		.sums = pages_calloc((size_t)tree->node_count + 1, sizeof(*side->sums)),
 	};
-	if (!side->command || !side->sums)
+	if (!side->command || sum_costs(source, places, tree->node_count))
 		return -ENOMEM;
 	for (size_t i = 0; i < named->samples.len; i++)
 		cost_add(&side->unfiltered,
 			 (struct cost){ named->samples.at[i].count, named->samples.at[i].weight });
-	for (size_t i = 0; i < source->placed.len; i++) {
-		const struct named_sample *sample = &named->samples.at[source->placed.at[i].sample];
-
-		cost_add(&side->sums[places[source->placed.at[i].node] + 1],
-			 (struct cost){ sample->count, sample->weight });
-	}
-	for (uint32_t node = 0; node < tree->node_count; node++)
-		cost_add(&side->sums[node + 1], side->sums[node]);
 	side->total = calltree_total(tree, side, 0);
 
 	/* "[truncated]" follows the root frame, if there is one. */
@@ -291,7 +306,9 @@ void calltree_free(struct calltree *tree)
 		return;
 	vec_free(&tree->frames);
 	free(tree->nodes);
+	free(tree->profile.ranks);
 	free(tree->profile.sums);
+	free(tree->before.ranks);
 	free(tree->before.sums);
 	string_pool_free(&tree->strings);
 	free(tree);

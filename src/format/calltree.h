@@ -53,8 +53,10 @@ struct calltree_side {
 	struct cost total; /* of the tree */
 	struct cost unfiltered;
 	struct cost truncated; /* the part of `total` whose stacks are cut */
-	/* For each node and one more: the sum of the own costs of all earlier nodes. */
-	struct cost *sums;
+	/* For each node and one more: how many earlier nodes have a cost of their own. Most have
+	 * none. */
+	uint32_t *ranks;
+	struct cost *sums; /* by rank: the sum of those costs */
 };
 
 struct calltree {
@@ -104,8 +106,9 @@ static inline void cost_add(struct cost *sum, struct cost more)
 static inline struct cost calltree_between(const struct calltree_side *side, uint32_t first,
 					   uint32_t end)
 {
-	return (struct cost){ side->sums[end].count - side->sums[first].count,
-			      side->sums[end].weight - side->sums[first].weight };
+	struct cost from = side->sums[side->ranks[first]], to = side->sums[side->ranks[end]];
+
+	return (struct cost){ to.count - from.count, to.weight - from.weight };
 }
 
 /* `side` is &tree->profile or &tree->before. */

@@ -39,8 +39,10 @@ static uint64_t before_figure(const struct writer *writer, uint32_t node)
 
 	if (!side->sums || writer->before_scale == 1)
 		return figure_of(side, node);
-	double from = (double)calltree_figure(side, side->sums[node]) * writer->before_scale;
-	double to = (double)calltree_figure(side, side->sums[node + 1]) * writer->before_scale;
+	double from = (double)calltree_figure(side, calltree_between(side, 0, node)) *
+		      writer->before_scale;
+	double to = (double)calltree_figure(side, calltree_between(side, 0, node + 1)) *
+		    writer->before_scale;
 
 	return (uint64_t)(round(to) - round(from));
 }

@@ -8,6 +8,7 @@
 
 #define GZIP_WINDOW (MAX_WBITS + 16)
 #define MEMORY_LEVEL 8
+#define LEVEL Z_BEST_SPEED /* a third of the default's time, for a slightly larger profile */
 
 struct gzip {
 	z_stream z;
@@ -54,7 +55,7 @@ FILE *gzip_writer(FILE *out)
 	if (!gzip)
 		return NULL;
 	gzip->out = out;
-	if (deflateInit2(&gzip->z, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+	if (deflateInit2(&gzip->z, LEVEL, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
 			 Z_DEFAULT_STRATEGY) == Z_OK)
 		stream = fopencookie(
 			gzip, "w",

@@ -35,6 +35,9 @@ struct fde_table {
 	size_t count;
 	uint64_t start_base, record_base;
 	struct loaded_cie cie; /* the last one used */
+	/* Likewise: addresses are named in order, and a read takes two system calls. */
+	uint64_t fde_offset; /* or NO_OFFSET */
+	struct cfi_record fde_record;
 	byte_buffer buffer;
 };
 
@@ -144,8 +147,12 @@ bool fde_table_get(struct fde_table *table, size_t index, struct fde *out)
 {
 	uint64_t offset = table->record_base + (uint64_t)table->index[index].record;
 
-	return read_record(table, offset, &table->buffer, &out->record) &&
-	       parse_fde(table, offset, out);
+	if (offset != table->fde_offset)
+		table->fde_offset = read_record(table, offset, &table->buffer, &table->fde_record)
+					    ? offset
+					    : NO_OFFSET;
+	out->record = table->fde_record;
+	return table->fde_offset != NO_OFFSET && parse_fde(table, offset, out);
 }
 
 bool fde_table_find(struct fde_table *table, uint64_t vaddr, struct fde *out)
@@ -291,7 +298,7 @@ static struct fde_table *open_table(struct object *object, bool is_eh_frame)
 		return NULL;
 	table->object = object;
 	table->is_eh_frame = is_eh_frame;
-	table->cie.offset = NO_OFFSET;
+	table->cie.offset = table->fde_offset = NO_OFFSET;
 	for (size_t i = 0; is_eh_frame && i < count; i++) {
 		if (segments[i].type != PT_GNU_EH_FRAME)
 			continue;

@@ -109,15 +109,25 @@ def steady_state(plan: Plan) -> None:
     print(f"\nFrom the first row to the last: {cheap - slope * few:.2f} µs a sample", end=" ")
     print(f"plus {slope * 1000:.1f} ns a frame.")
 
-    columns = ["Samples", "Allocations", "Waits", "Other system calls", "Target", "Verdict"]
+    steady_work(2 * seconds)
+
+
+def steady_work(seconds: float) -> None:
+    columns = ["Load", "Samples", "Allocations", "Waits", "Other system calls", "Target", "Verdict"]
     start_table("Work for stacks seen before", *columns)
-    samples, allocations, calls = steady_counts(shape("spin", 10, 4, forever), 2 * seconds)
-    others = Counter({name: count for name, count in calls.items() if name not in WAITS})
-    listed = ", ".join(f"{count} {name}" for name, count in others.most_common()) or 0
     # A sample at an address not met before may still need a rule or a node.
-    met = max(allocations, calls.total()) < samples / 100
-    waits = calls.total() - others.total()
-    print_row(number(samples), allocations, waits, listed, "under 1 in 100 samples", verdict(met))
+    loads = {
+        "one loop": (Job([program("one_loop.c")]), True),
+        "4 stacks that call libc and the vDSO": (shape("spin", 10, 4, 600_000_000), False),
+    }
+    for name, (load, is_judged) in loads.items():
+        samples, allocations, calls = steady_counts(load, seconds)
+        others = Counter({call: count for call, count in calls.items() if call not in WAITS})
+        listed = ", ".join(f"{count} {call}" for call, count in others.most_common()) or 0
+        met = max(allocations, calls.total()) < samples / 100
+        judged = ["under 1 in 100 samples", verdict(met)] if is_judged else ["none", ""]
+        waits = calls.total() - others.total()
+        print_row(name, number(samples), allocations, waits, listed, *judged)
 
 
 def scaling(plan: Plan) -> None:

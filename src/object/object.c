@@ -391,7 +391,8 @@ void object_warn(struct object *object, const char *format, ...)
 	struct error message;
 	va_list args;
 
-	if (!object->diag || !is_first_warning(object, format))
+	/* Whatever seems wrong with a file that has changed comes from that, which was told. */
+	if (!object->diag || atomic_load(&object->changed) || !is_first_warning(object, format))
 		return;
 	va_start(args, format);
 	vsnprintf(message.text, sizeof(message.text), format, args);

@@ -15,10 +15,10 @@ bool object_changed(struct object *object)
 	    (st.st_size == object->fd_bytes &&
 	     timespec_ns(st.st_mtim) == timespec_ns(object->mtime)))
 		return false;
-	atomic_store(&object->changed, true);
 	object_warn(
 		object,
 		"it was rewritten while in use, so its frames may be cut or unnamed; replace files by renaming (as `install` does), not by writing over them");
+	atomic_store(&object->changed, true);
 	return true;
 }
 

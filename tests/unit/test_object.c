@@ -223,6 +223,7 @@ TEST(a_changed_file_gives_no_bytes_and_warns_once)
 		assert_int_equal(object_read(object, 0x5004, bytes, sizeof(bytes)), 0);
 		assert_int_equal(object_copy(object, 0, 8, &copy), -ESTALE);
 		assert_null(object_elf_begin(object));
+		object_warn(object, "a table seems damaged");
 		assert_int_equal(warnings, 1);
 		object_unref(object);
 	}

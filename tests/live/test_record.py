@@ -182,7 +182,8 @@ def test_killed_it_leaves_no_file_no_stopped_child_and_no_program(tmp_path):
         pid = run.process.pid
         child = int(proc_text(pid, f"task/{pid}/children"))
         wait_for_mapping(child, "libc")
-        details = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+        with run.stopped():  # or a descriptor may close between being listed and read
+            details = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
         programs = {line.split()[1] for line in details.splitlines() if "prog_id" in line}
         run.process.kill()
         run.process.communicate()  # returns once the child has run to its end

@@ -55,7 +55,7 @@ def measure(browser: WebDriver, page: Path) -> list[float]:
     browser.get("about:blank")
     browser.get(page.as_uri())
     seconds = [wait_until_drawn(browser)]
-    if not browser.find_element("id", "facts").text:
+    if "counts" not in browser.find_element("id", "facts").text:
         sys.exit("the page did not load")
     for keys in STEPS.values():
         start = time.monotonic()

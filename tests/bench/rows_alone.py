@@ -117,15 +117,15 @@ def steady_work(seconds: float) -> None:
     start_table("Work for stacks seen before", *columns)
     # A sample at an address not met before may still need a rule or a node.
     loads = {
-        "one loop": (Job([program("one_loop.c")]), True),
-        "4 stacks that call libc and the vDSO": (shape("spin", 10, 4, 600_000_000), False),
+        "one loop": Job([program("one_loop.c")]),
+        "4 stacks that call libc and the vDSO": shape("spin", 10, 4, 600_000_000),
     }
-    for name, (load, is_judged) in loads.items():
+    for name, load in loads.items():
         samples, allocations, calls = steady_counts(load, seconds)
         others = Counter({call: count for call, count in calls.items() if call not in WAITS})
         listed = ", ".join(f"{count} {call}" for call, count in others.most_common()) or 0
         met = max(allocations, calls.total()) < samples / 100
-        judged = ["under 1 in 100 samples", verdict(met)] if is_judged else ["none", ""]
+        judged = ["under 1 in 100 samples", verdict(met)]
         waits = calls.total() - others.total()
         print_row(name, number(samples), allocations, waits, listed, *judged)
 

@@ -79,7 +79,7 @@ const struct object_section *object_sections(struct object *object, size_t *coun
 	if (lazy_begin(&object->sections_lazy)) {
 		int err = read_sections(object);
 
-		if (err && err != -ESTALE)
+		if (err)
 			object_warn(
 				object,
 				"its section headers are %s, so they are ignored; rebuild or reinstall it",

@@ -244,10 +244,12 @@ static bool is_anonymous(const struct mapped_file *map)
 					     "/anon_hugepage" DELETED_SUFFIX,
 					     "/SYSV*" DELETED_SUFFIX, "\\[anon_shmem:*" };
 
+	if (!map->inode)
+		return true;
 	for (size_t i = 0; i < ARRAY_LEN(names); i++)
 		if (!fnmatch(names[i], map->path, 0))
 			return true;
-	return !map->inode;
+	return false;
 }
 
 static int object_of(struct object_pool *pool, uint32_t pid, const struct mapped_file *map,
